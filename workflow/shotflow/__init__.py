@@ -1,0 +1,20 @@
+"""From raw tokamak shots to trusted, fast models and a paper's figures."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from shotflow.errors import ShotflowError
+
+if TYPE_CHECKING:
+    from shotflow.deploy.model import Model
+
+__all__ = ["ShotflowError", "load"]
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Open a saved model: a study's `model` folder, or the study's own folder."""
+    from shotflow.deploy.model import Model
+
+    return Model.open(path)

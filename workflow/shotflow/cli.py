@@ -1,0 +1,25 @@
+"""The `shotflow` command."""
+
+import sys
+
+import typer
+
+from shotflow.commands import files
+from shotflow.errors import ShotflowError
+
+app = typer.Typer(
+    help="From raw tokamak shots to trusted, fast models and a paper's figures.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for group in (files,):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except (ShotflowError, OSError) as error:
+        sys.exit(f"error: {error}")

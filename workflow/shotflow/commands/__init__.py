@@ -1,0 +1,1 @@
+"""One file a group of commands. Heavy imports wait until a command runs."""

@@ -1,0 +1,5 @@
+"""Commands that look at raw files."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""The settings of a study: frozen models that give the defaults, the checks and the reference."""

@@ -1,0 +1,86 @@
+"""The models that a study trains, and the search for their settings."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from shotflow.config.base import Duration, Frozen
+
+
+class Training(Frozen):
+    """The training loop. A search space may name any of these."""
+
+    steps: PositiveInt = 1000
+    """The most optimiser steps."""
+    batch: PositiveInt = 16
+    """Segments, discharges or windows in a step."""
+    optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
+    """SGD has a momentum of 0.9."""
+    learning_rate: PositiveFloat = 5e-3
+    """The peak learning rate."""
+    schedule: Literal["one_cycle", "constant"] = "one_cycle"
+    """One cycle warms up for a tenth of the steps, then falls along a cosine."""
+    weight_decay: NonNegativeFloat = 0.02
+    """Used by AdamW alone."""
+    clip: PositiveFloat = 1.0
+    """The greatest norm of the gradient."""
+    checks: PositiveInt = 10
+    """How many times the validation shots are scored. The best weights are kept."""
+    patience: PositiveInt = 6
+    """Stop after this many checks with no gain."""
+    checkpoint_every: Duration = "30 s"  # type: ignore[assignment]
+    """The most training that a kill can lose."""
+    threads: PositiveInt = 1
+    """Threads of one job. Results depend on this, and not on `--cores`."""
+
+
+class Range(Frozen):
+    """A range to search. It holds integers if both ends do."""
+
+    low: int | float
+    """The least value."""
+    high: int | float
+    """The greatest value."""
+    log: bool = False
+    """Search on a log scale."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("low must not exceed high, and must be above 0 on a log scale")
+        return self
+
+
+Choices = list[bool | int | float | str]
+Space = dict[str, Range | Choices]
+
+
+class Search(Frozen):
+    """A Bayesian search. Its first trial is the model as configured."""
+
+    trials: PositiveInt = 2
+    """Raising this runs only the new trials."""
+    parallel: PositiveInt = 2
+    """Trials that are proposed together, and so can run together."""
+    steps: PositiveInt | None = None
+    """Steps of a trial. The default is `training.steps`."""
+    space: Space | None = None
+    """Each setting's range or list of choices. The default is the family's own space."""
+
+
+class ModelRecipe(Frozen):
+    """One model to search for and train."""
+
+    family: str = Field("fast", pattern=r"^[\w.-]+$")
+    """The kind of network."""
+    params: dict[str, Any] = {}
+    """The family's own settings."""
+    training: Training = Training()
+    """The training loop."""
+    search: Search = Search()
+    """The search."""
+    seeds: PositiveInt = 1
+    """How many times the best settings are trained."""
+    start_from: Path | None = None
+    """A saved model of the same family, whose weights and `params` training starts from."""

@@ -1,0 +1,1 @@
+"""From signal stores to split, resampled and scaled shots."""

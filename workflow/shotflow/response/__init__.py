@@ -1,0 +1,1 @@
+"""The response task: what will the plasma do under this schedule?"""

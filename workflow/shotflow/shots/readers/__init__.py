@@ -1,0 +1,1 @@
+"""One file a raw format. Each defines `READER`, a subclass of `Reader`."""

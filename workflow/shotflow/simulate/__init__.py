@@ -1,0 +1,1 @@
+"""Seeded simulators that write raw shot files."""

@@ -1,0 +1,1 @@
+"""The state task: which state is the plasma in at each instant?"""
