@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from shotflow.commands import files
+from shotflow.commands import files, run, use
 from shotflow.errors import ShotflowError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (files,):
+for group in (run, files, use):
     app.add_typer(group.app)
 
 

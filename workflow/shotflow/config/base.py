@@ -1,6 +1,6 @@
 """What all settings share: they are frozen, refuse unknown keys, and carry units."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -9,9 +9,11 @@ from pydantic import (
     Field,
     PlainSerializer,
     StringConstraints,
+    ValidationError,
     model_validator,
 )
 
+from shotflow.errors import ShotflowError
 from shotflow.plugins import suggestion
 from shotflow.units import quantity
 
@@ -41,6 +43,24 @@ class Frozen(BaseModel):
         return values
 
 
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+def check(model: type[Checked], values: Any, what: str = "the config") -> Checked:
+    """Validate, with an error that lists every bad key."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problems = [
+            ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
+            + (": " if problem["loc"] else "")
+            + problem["msg"].removeprefix("Value error, ")
+            for problem in error.errors()
+        ]
+        raise ShotflowError("\n  ".join([f"{what} is not valid:", *problems])) from None
+
+
+Task = Literal["state", "response"]
 Seconds = Annotated[
     float,
     BeforeValidator(lambda text: quantity(text, "s")),

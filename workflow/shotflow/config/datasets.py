@@ -20,6 +20,8 @@ class Split(Frozen):
     """The share of shots that are only scored."""
     test_folder: str | None = None
     """Labelled shots in the folder of this name are the test shots, in place of a share."""
+    borrow_validation: bool = False
+    """With too few shots for a validation split, choose on the training shots and say so."""
     keep_labels: NonNegativeInt | None = None
     """Hide the labels of all but this many training shots."""
     seed: NonNegativeInt = 0

@@ -17,6 +17,7 @@ class Fit(Frozen):
     labelled: PositiveInt | None = None
     leaky: bool = False
     scratch: bool = False
+    distilled: bool = False
 
     @property
     def name(self) -> str:
@@ -24,6 +25,7 @@ class Fit(Frozen):
             "" if self.delay is None else f"delay{self.delay * 1e6:g}us",
             f"labelled{self.labelled}" if self.labelled else "",
             "leaky" if self.leaky else "",
+            "distilled" if self.distilled else "",
             "scratch" if self.scratch else "",
         ]
         return "_".join(filter(None, [self.model, *changes, f"seed{self.seed}"]))

@@ -3,17 +3,16 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
-from pydantic import BaseModel, ValidationError
 
+from shotflow.config.base import check
 from shotflow.config.study import Config
 from shotflow.errors import ShotflowError
 from shotflow.locations import PRESETS, ROOT
 from shotflow.plugins import suggestion
 
-Checked = TypeVar("Checked", bound=BaseModel)
 # A study replaces these whole: a preset's leftover entries would change their meaning.
 REPLACED = ("codes", "space")
 # Under these, null removes the preset's entry.
@@ -42,20 +41,6 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return values
 
 
-def check(model: type[Checked], values: Any, what: str = "the config") -> Checked:
-    """Validate, with an error that lists every bad key."""
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        problems = [
-            ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
-            + (": " if problem["loc"] else "")
-            + problem["msg"].removeprefix("Value error, ")
-            for problem in error.errors()
-        ]
-        raise ShotflowError("\n  ".join([f"{what} is not valid:", *problems])) from None
-
-
 def merge(base: Mapping[str, Any], override: Mapping[str, Any], under: str = "") -> dict[str, Any]:
     merged = dict(base)
     for key, value in override.items():
@@ -78,7 +63,7 @@ def absolute(location: Any, folder: Path) -> Any:
     return os.path.normpath(folder.absolute() / Path(str(location)).expanduser())
 
 
-def _anchor(values: Any, folder: Path) -> Any:
+def anchor(values: Any, folder: Path) -> Any:
     """Make every path absolute, so that it means the same wherever a job runs."""
     if not isinstance(values, Mapping):
         return values
@@ -86,7 +71,7 @@ def _anchor(values: Any, folder: Path) -> Any:
     return {
         key: value
         if key in ("params", "codes", "space")
-        else _anchor(absolute(value, folder) if key in paths else value, folder)
+        else anchor(absolute(value, folder) if key in paths else value, folder)
         for key, value in values.items()
     }
 
@@ -95,7 +80,7 @@ def _expand(study: Any, folder: Path, budget: str) -> Any:
     """Lay a study over its preset, and its budget's settings over both."""
     if not isinstance(study, Mapping):
         return study
-    own = _anchor(study, folder)
+    own = anchor(study, folder)
     name, budgets, base = own.pop("preset", None), own.pop("budgets", None) or {}, {}
     if unknown := set(budgets) - {"quick", "full"}:
         raise ShotflowError(f"budgets: unknown key {unknown.pop()!r}: choose from quick, full")
@@ -130,7 +115,7 @@ def resolve(values: Mapping[str, Any], folder: Path = Path()) -> Config:
             else study
             for name, study in studies.items()
         }
-    values["archives"] = _anchor(values.get("archives") or {}, folder)
+    values["archives"] = anchor(values.get("archives") or {}, folder)
     return check(Config, values)
 
 

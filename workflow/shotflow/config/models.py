@@ -15,14 +15,14 @@ class Training(Frozen):
     """The most optimiser steps."""
     batch: PositiveInt = 16
     """Segments, discharges or windows in a step."""
-    optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
-    """SGD has a momentum of 0.9."""
+    optimizer: Literal["adamw", "adam", "sgd", "muon"] = "adamw"
+    """SGD has a momentum of 0.9. Muon takes the hidden matrices, and leaves the rest to AdamW."""
     learning_rate: PositiveFloat = 5e-3
     """The peak learning rate."""
     schedule: Literal["one_cycle", "constant"] = "one_cycle"
     """One cycle warms up for a tenth of the steps, then falls along a cosine."""
     weight_decay: NonNegativeFloat = 0.02
-    """Used by AdamW alone."""
+    """Used by AdamW and Muon."""
     clip: PositiveFloat = 1.0
     """The greatest norm of the gradient."""
     checks: PositiveInt = 10
@@ -65,6 +65,8 @@ class Search(Frozen):
     """Trials that are proposed together, and so can run together."""
     steps: PositiveInt | None = None
     """Steps of a trial. The default is `training.steps`."""
+    also: tuple[dict[str, Any], ...] = ()
+    """Settings to try right after the configured ones, before the search takes over."""
     space: Space | None = None
     """Each setting's range or list of choices. The default is the family's own space."""
 
@@ -82,5 +84,7 @@ class ModelRecipe(Frozen):
     """The search."""
     seeds: PositiveInt = 1
     """How many times the best settings are trained."""
+    distil: PositiveInt | None = None
+    """state, `fast` family: steps for one more network that learns from the seeds' mean."""
     start_from: Path | None = None
     """A saved model of the same family, whose weights and `params` training starts from."""

@@ -5,15 +5,13 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
-from shotflow.config.base import Frozen, Name
+from shotflow.config.base import Frozen, Name, Task
 from shotflow.config.datasets import Preprocessing, Split
 from shotflow.config.experiments import Experiments, Fit
 from shotflow.config.models import ModelRecipe
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
 from shotflow.plugins import suggestion
-
-Task = Literal["state", "response"]
 
 
 def _require_known(key: str, names: list[str], known: list[str]) -> None:
@@ -66,7 +64,7 @@ class Study(Frozen):
             Fit(model=name, seed=seed)
             for name, recipe in self.models.items()
             for seed in range(recipe.seeds)
-        ]
+        ] + [Fit(model=name, distilled=True) for name in self.models if self.models[name].distil]
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -79,6 +77,9 @@ class Study(Frozen):
             raise ValueError("signals has both labels and targets: keep what the task predicts")
         if self.task == "response" and preprocessing.delay != 0:
             raise ValueError("preprocessing.delay applies to state studies alone")
+        for name, recipe in self.models.items():
+            if recipe.distil and (self.task, recipe.family) != ("state", "fast"):
+                raise ValueError(f"models.{name}.distil needs the state task's fast family")
         if shared := set(inputs) & set(layout.targets):
             raise ValueError(f"{min(shared)!r} is both an input and a target: keep one")
         named = {

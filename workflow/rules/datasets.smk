@@ -1,0 +1,20 @@
+rule build_dataset:
+    """Split the shots, fit the scalers on the training shots, and put all on one grid."""
+    input:
+        settings=settings("dataset"),
+        stores=planned(lambda study, _: [study.folder.store(batch) for batch in study.batches]),
+    output:
+        directory(folder.dataset),
+    log:
+        folder.log("dataset"),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(2000),
+        runtime=growing(60),
+    shell:
+        stage(
+            "build_dataset",
+            "--stores {input.stores:q} --out {output:q}",
+        )

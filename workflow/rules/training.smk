@@ -1,0 +1,101 @@
+rule propose_trials:
+    """Ask Optuna for a generation of trials, given the earlier ones."""
+    input:
+        settings=settings("propose-{model}"),
+        trials=planned(lambda study, job: study.trials(job.model, int(job.generation))),
+    output:
+        folder.proposals("{model}", "{generation}"),
+    log:
+        folder.log("propose-{model}-{generation}"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    shell:
+        stage(
+            "propose",
+            "--generation {wildcards.generation} --trials {input.trials:q} --out {output:q}",
+        )
+
+
+rule run_trial:
+    """Train with one proposal, and score it on the validation shots."""
+    input:
+        settings=settings("trial-{model}"),
+        proposals=planned(lambda study, job: study.proposals(job.model, int(job.number))),
+        dataset=folder.dataset,
+    output:
+        directory(folder.trial("{model}", "{number}")),
+    log:
+        folder.log("trial-{model}-{number}"),
+    conda:
+        ENVIRONMENT
+    threads: training_threads
+    resources:
+        mem_mb=growing(3000),
+        runtime=growing(120),
+    params:
+        checkpoints=planned(lambda study, _: study.folder.checkpoints),
+    shell:
+        stage(
+            "trial",
+            "--number {wildcards.number} --proposals {input.proposals:q}"
+            " --dataset {input.dataset:q} --checkpoints {params.checkpoints:q}"
+            " --out {output:q}",
+        )
+
+
+rule fit_model:
+    """Train with the best trial's settings."""
+    input:
+        settings=settings("fit-{fit}"),
+        trials=planned(lambda study, job: study.trials(study.fits[job.fit].model)),
+        teachers=planned(lambda study, job: study.teachers(job.fit)),
+        dataset=folder.dataset,
+    output:
+        directory(folder.fit("{fit}")),
+    log:
+        folder.log("fit-{fit}"),
+    conda:
+        ENVIRONMENT
+    threads: training_threads
+    resources:
+        mem_mb=growing(3000),
+        runtime=growing(240),
+    params:
+        checkpoints=planned(lambda study, _: study.folder.checkpoints),
+    shell:
+        stage(
+            "fit",
+            "--trials {input.trials:q} --teachers {input.teachers:q}"
+            " --dataset {input.dataset:q} --checkpoints {params.checkpoints:q}"
+            " --out {output:q}",
+        )
+
+
+rule choose_model:
+    """Calibrate and save the fit that is best on validation."""
+    input:
+        settings=settings("model"),
+        fits=planned(lambda study, _: study.competing()),
+        dataset=folder.dataset,
+    output:
+        folder.model_files,
+    log:
+        folder.log("model"),
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(2000),
+        runtime=growing(30),
+    params:
+        model=planned(lambda study, _: study.folder.model),
+    shell:
+        stage(
+            "choose_model",
+            "--fits {input.fits:q} --dataset {input.dataset:q} --out {params.model:q}",
+        )

@@ -1,0 +1,91 @@
+"""A dataset on disk: each split's prepared shots, end to end in memory-mapped files.
+
+Shots are views of the maps and windows are indices into shots, so a set that exceeds memory
+trains as it is. Each split has its own files, and training never opens those of `test`.
+"""
+
+import hashlib
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shotflow.datasets.prepare import Prepared, Recipe
+from shotflow.files import read_json, write_json
+
+ARRAYS = {"inputs": "f4", "valid": "?", "labels": "i1", "target_time": "f8", "targets": "f4"}
+
+
+class SplitWriter:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        self.folder = folder
+        self.files = {key: (folder / key).open("wb") for key in ARRAYS}
+        self.shots: list[dict[str, Any]] = []
+        self.hash = hashlib.sha256()
+
+    def add(self, shot: Prepared) -> None:
+        for key, file in self.files.items():
+            content = np.asarray(getattr(shot, key), ARRAYS[key]).tobytes()
+            file.write(content)
+            self.hash.update(content)
+        shapes = {key: getattr(shot, key).shape for key in ARRAYS}
+        self.shots.append({"name": shot.name, "start": shot.start, "rate": shot.rate, **shapes})
+
+    def close(self) -> None:
+        for file in self.files.values():
+            file.close()
+        write_json(self.folder / "index.json", {"hash": self.hash.hexdigest(), "shots": self.shots})
+
+
+def read_split(folder: Path) -> list[Prepared]:
+    records = read_json(folder / "index.json")["shots"]
+    views = {}
+    for key, dtype in ARRAYS.items():
+        path, sizes = folder / key, [np.prod(record[key], dtype=int) for record in records]
+        whole = np.asarray(np.memmap(path, dtype, "r")) if sum(sizes) else np.empty(0, dtype)
+        views[key] = np.split(whole, np.cumsum(sizes, dtype=int)[:-1])
+    return [
+        Prepared(
+            record["name"],
+            record["start"],
+            record["rate"],
+            **{key: views[key][index].reshape(record[key]) for key in ARRAYS},
+        )
+        for index, record in enumerate(records)
+    ]
+
+
+class Dataset:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        self.recipe = Recipe.model_validate(read_json(self.folder / "recipe.json"))
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """`shots` and `rejected`, a record a shot, and `warnings`."""
+        return dict(read_json(self.folder / "summary.json"))
+
+    @cached_property
+    def train(self) -> list[Prepared]:
+        return read_split(self.folder / "train")
+
+    @cached_property
+    def validation(self) -> list[Prepared]:
+        """The training shots stand in where `split.borrow_validation` left none."""
+        return read_split(self.folder / "validation") or self.train
+
+    @cached_property
+    def unlabelled(self) -> list[Prepared]:
+        return read_split(self.folder / "unlabelled")
+
+    @cached_property
+    def test(self) -> list[Prepared]:
+        return read_split(self.folder / "test")
+
+    @property
+    def fingerprint(self) -> list[str]:
+        """Of all that training may see."""
+        splits = ("train", "validation", "unlabelled")
+        return [read_json(self.folder / split / "index.json")["hash"] for split in splits]

@@ -1,0 +1,99 @@
+"""What training saw, so that prediction can flag input that lies outside it.
+
+Three things are watched: each input's level, how fast it moves, and which actuators are on
+together. Limits come from each shot's extremes and pass over the rarest shots, since a model
+learns little from a fault that it met once or twice.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from shotflow.config.base import Frozen
+from shotflow.shots.shot import Array, runs
+
+RARE = 0.02  # of the training shots
+LEVEL_MARGIN = 0.15  # of the range
+CHANGE_MARGIN = 2.0
+CHANGE_SPAN = 32  # samples; over a single one, noise hides a real excursion
+ON_SHARE = 0.05  # of an actuator's greatest value
+
+
+@dataclass(frozen=True)
+class Flag:
+    signal: str
+    reason: str
+    start: int
+    end: int
+    """One past the last sample."""
+
+
+def _change(inputs: Array) -> Array:
+    return np.abs(inputs[CHANGE_SPAN:] - inputs[:-CHANGE_SPAN])
+
+
+class Envelope(Frozen):
+    """Limits on scaled inputs, a value an input."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    change: tuple[float, ...]
+    zero: tuple[float, ...]
+    on: tuple[float, ...]
+    """How far from zero an input must be to count as on."""
+    unseen: tuple[tuple[int, int], ...]
+    """Pairs of inputs that were each on in training, but hardly ever together."""
+
+    @classmethod
+    def fit(cls, shots: list[Array], zero: Array) -> Self:
+        """Fit on the training shots' scaled inputs. `zero` is a physical zero, scaled."""
+        extremes = [(x.min(0), x.max(0), _change(x).max(0, initial=0)) for x in shots]
+        lows, highs, changes = np.array(extremes).transpose(1, 0, 2)
+        low = np.quantile(lows, RARE, axis=0, method="lower")
+        high = np.quantile(highs, 1 - RARE, axis=0, method="higher")
+        change = np.quantile(changes, 1 - RARE, axis=0, method="higher")
+        on = ON_SHARE * np.maximum(np.abs(high - zero), np.abs(low - zero))
+        together = np.zeros((len(zero), len(zero)))
+        for inputs in shots:
+            active = (np.abs(inputs - zero) > on).astype(np.float32)
+            together += active.T @ active > 0
+        margin = LEVEL_MARGIN * (high - low) + 1e-3
+        rare = np.floor(RARE * len(extremes))
+        return cls(
+            low=(low - margin).tolist(),
+            high=(high + margin).tolist(),
+            change=(CHANGE_MARGIN * change + 1e-3).tolist(),
+            zero=zero.tolist(),
+            on=on.tolist(),
+            unseen=tuple(
+                (a, b)
+                for a, b in combinations(range(len(zero)), 2)
+                if together[a, b] <= rare < min(together[a, a], together[b, b])
+            ),
+        )
+
+    def flags(self, inputs: Array, names: list[str]) -> list[Flag]:
+        """Each stretch of samples that lies outside, by signal and in time order."""
+        found = []
+
+        def note(signal: str, reason: str, outside: Array) -> None:
+            found.extend(Flag(signal, reason, start, stop) for start, stop in runs(outside))
+
+        least, most = inputs.min(0), inputs.max(0)
+        for column, name in enumerate(names):
+            values = inputs[:, column]
+            if least[column] < self.low[column]:
+                note(name, "lower than in training", values < self.low[column])
+            if most[column] > self.high[column]:
+                note(name, "higher than in training", values > self.high[column])
+            if most[column] - least[column] > self.change[column]:
+                fast = np.r_[np.zeros(CHANGE_SPAN, bool), _change(values) > self.change[column]]
+                note(name, "changes faster than in training", fast)
+        zero, on = np.array(self.zero), np.array(self.on)
+        ever = np.maximum(most - zero, zero - least) > on
+        for pair in (list(pair) for pair in self.unseen if ever[list(pair)].all()):
+            both = (np.abs(inputs[:, pair] - zero[pair]) > on[pair]).all(1)
+            note(" + ".join(names[i] for i in pair), "on together, unlike in training", both)
+        return sorted(found, key=lambda flag: flag.start)

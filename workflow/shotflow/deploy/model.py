@@ -1,0 +1,148 @@
+"""A saved model, ready to predict."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from shotflow.datasets.prepare import Prepared
+from shotflow.deploy.card import Card
+from shotflow.deploy.weights import load_model
+from shotflow.errors import BadShotError, ShotflowError
+from shotflow.shots.read import from_dataset, read_shot
+from shotflow.shots.shot import Array, Shot
+from shotflow.tasks import task_module
+from shotflow.training.network import Network
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from shotflow.state.events import Event
+    from shotflow.state.stream import Stream
+
+
+@dataclass(frozen=True)
+class Prediction:
+    shot: str
+    columns: dict[str, Array]
+    flags: list[dict[str, Any]]
+    """Where the inputs lie outside what training saw: `signal`, `reason`, `start` and `end`."""
+
+
+class Model:
+    def __init__(self, card: Card, network: Network) -> None:
+        self.card, self.network, self.recipe = card, network, card.recipe
+        self.inputs, self.outputs = tuple(card.recipe.signals.inputs), card.recipe.outputs
+
+    @classmethod
+    def open(cls, path: str | PathLike[str]) -> Model:
+        return cls(*load_model(path))
+
+    def __repr__(self) -> str:
+        return f"<{self.recipe.task} model, {self.card.family}: {self.inputs} -> {self.outputs}>"
+
+    def require(self, task: str, use: str) -> None:
+        if self.recipe.task != task:
+            raise ShotflowError(f"{use} needs a {task} model; this is a {self.recipe.task} model")
+
+    def read(
+        self, source: str | PathLike[str] | xr.Dataset | Shot, name: str | None = None
+    ) -> Shot:
+        """A shot's inputs. `name` picks one from a file that holds many."""
+        layout, optional = self.recipe.signals, self.recipe.preprocessing.expendable
+        if isinstance(source, Shot):
+            return source
+        if isinstance(source, str | PathLike):
+            location = source if isinstance(source, str) else Path(source)
+            return read_shot(location, layout, name, truth=False, optional=optional)
+        return from_dataset(source, layout, optional=optional)
+
+    def prepare(self, shot: Shot) -> Prepared:
+        grid = self.recipe.grid(shot)
+        prepared = self.recipe.prepare(shot.name, grid)
+        if not prepared.valid.any():
+            worst = self.inputs[np.isnan(grid.values).mean(0).argmax()]
+            raise BadShotError(
+                f"shot {shot.name} has no usable {worst}: supply it, or train the model with it "
+                "in preprocessing.expendable"
+            )
+        return prepared
+
+    def run(self, shot: Shot) -> Prediction:
+        """`predict` without xarray, which is slow to load."""
+        prepared = self.prepare(shot)
+        task, step = task_module(self.recipe.task), 1 / prepared.rate
+        flags = [
+            vars(flag)
+            | {
+                "start": prepared.start + flag.start * step,
+                "end": prepared.start + (flag.end - 1) * step,
+            }
+            for flag in self.recipe.envelope.flags(prepared.inputs, list(self.inputs))
+        ]
+        return Prediction(
+            shot.name, task.columns(self.network, self.card.calibration, prepared), flags
+        )
+
+    def predict(
+        self, shot: str | PathLike[str] | xr.Dataset | Shot, name: str | None = None
+    ) -> xr.Dataset:
+        """Predict a raw file or an xarray Dataset. `name` picks a shot from a long table.
+
+        The result's `time` is in seconds. Its attribute `flags` lists input that lies outside
+        what training saw.
+        """
+        import xarray as xr
+
+        prediction = self.run(self.read(shot, name))
+        columns = dict(prediction.columns)
+        time = xr.Variable("time", columns.pop("time"), {"units": "s"})
+        units = {
+            target + ending: {"units": signal.unit}
+            for target, signal in self.recipe.signals.targets.items()
+            for ending in ("", "_low", "_high")
+        }
+        return xr.Dataset(
+            {key: ("time", values, units.get(key)) for key, values in columns.items()},
+            {"time": time},
+            {
+                "shot": prediction.shot,
+                "trained_on": "simulated shots" if self.recipe.simulated else "measured shots",
+                "flags": [describe_flag(flag) for flag in prediction.flags],
+            },
+        )
+
+    def flags(self, shot: str | PathLike[str] | xr.Dataset | Shot) -> list[dict[str, Any]]:
+        """Where a shot's inputs lie outside what training saw, by signal and time."""
+        return self.run(self.read(shot)).flags
+
+    def events(self, prediction: xr.Dataset | dict[str, Array]) -> list[Event]:
+        """A state prediction's L-H and H-L transitions, and each ELM's start, peak and end."""
+        from shotflow.state.events import find_events
+
+        self.require("state", "finding events")
+        probabilities = np.column_stack([prediction[f"p_{name}"] for name in self.outputs])
+        time, step = (
+            np.asarray(prediction["time"]),
+            self.recipe.stride / self.recipe.preprocessing.rate,
+        )
+        start = float(time[0]) if len(time) else 0.0
+        return find_events(probabilities, self.outputs, self.card.calibration, start, step)
+
+    def stream(self, rate: float | None = None, start: float = 0.0) -> Stream:
+        """A fresh real-time classifier for raw samples at `rate` Hz, the first at `start` s.
+
+        The default rate is that of the training files.
+        """
+        from shotflow.state.stream import Stream
+
+        self.require("state", "a stream")
+        return Stream(self.card, self.network, rate, start)
+
+
+def describe_flag(flag: dict[str, Any]) -> str:
+    return "{signal}: {reason}, from {start:.6g} s to {end:.6g} s".format(**flag)

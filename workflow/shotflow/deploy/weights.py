@@ -1,0 +1,45 @@
+"""Save and load a network: safetensors beside the card, and no pickle."""
+
+from os import PathLike
+from pathlib import Path
+
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor
+
+from shotflow.deploy.card import CARD, Card, model_folder, read_card
+from shotflow.errors import ShotflowError
+from shotflow.files import atomic, write_json
+from shotflow.training.checkpoint import weights_of
+from shotflow.training.network import Network, build
+
+WEIGHTS = "weights.safetensors"
+
+
+def save_model(folder: Path, card: Card, network: Network) -> None:
+    with atomic(folder / WEIGHTS) as partial:
+        partial.write_bytes(save(weights_of(network)))
+    write_json(folder / CARD, card)
+
+
+def _read_weights(path: str | PathLike[str]) -> dict[str, Tensor]:
+    file = model_folder(path) / WEIGHTS
+    try:
+        return load(file.read_bytes())
+    except (SafetensorError, FileNotFoundError) as error:
+        raise ShotflowError(f"{file} is missing or damaged ({error}): copy it again") from error
+
+
+def load_model(path: str | PathLike[str]) -> tuple[Card, Network]:
+    card = read_card(path)
+    network = build(card.recipe, card.family, card.params)
+    network.load_state_dict(_read_weights(path))
+    return card, network.eval().requires_grad_(False)
+
+
+def start_from(network: Network, path: Path) -> None:
+    """Take a saved model's weights. Layers that other inputs or outputs reshape start afresh."""
+    own, saved = network.state_dict(), _read_weights(path)
+    fitting = {name: t for name, t in saved.items() if name in own and own[name].shape == t.shape}
+    network.load_state_dict(fitting, strict=False)
+    print(f"starting with {len(fitting)} of {len(own)} tensors from {path}")

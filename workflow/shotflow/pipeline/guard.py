@@ -1,0 +1,72 @@
+"""One run at a time in a results folder, and a clean start after a run that was killed."""
+
+import atexit
+import contextlib
+import os
+import shutil
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+import psutil
+from filelock import SoftFileLock, Timeout
+
+from shotflow.errors import ShotflowError
+from shotflow.files import PARTIAL, remove, write_text
+from shotflow.pipeline.plan import Plan
+
+RUN_VARIABLE = "SHOTFLOW_RUN"
+CANCEL_WAIT = 120  # s
+
+
+def _stop_local_jobs(run: str) -> None:
+    """Every process of a run inherits its token, and nothing else has it."""
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            inherited = process.environ()
+            if inherited.get(RUN_VARIABLE) == run and "SLURM_JOB_ID" not in inherited:
+                process.kill()
+
+
+def _stop_cluster_jobs(name: str) -> None:
+    """A dead run's jobs go on under SLURM, and would race their resubmitted twins."""
+    queued = ["squeue", "--me", "--noheader", f"--name={name}"]
+    subprocess.run(["scancel", "--me", f"--name={name}"], check=True)
+    deadline = time.monotonic() + CANCEL_WAIT
+    while subprocess.run(queued, capture_output=True, check=True).stdout.strip():
+        if time.monotonic() > deadline:
+            raise ShotflowError(f"SLURM has not yet ended the jobs named {name}: run again later")
+        time.sleep(1)
+
+
+def claim(plan: Plan, slurm_job_name: str | None = None) -> None:
+    """Hold the folder until this process ends.
+
+    The lock is a file with the holder's host and process, so it works on NFS. A holder that has
+    died on this host is replaced; one on another host cannot be seen, and so never is.
+    """
+    folder = plan.out / ".shotflow"
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = SoftFileLock(folder / "lock", timeout=1, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise ShotflowError(
+            f"another run is using {plan.out.absolute()}: wait for it. If it ran on another "
+            f"machine and has died, delete {Path(lock.lock_file).absolute()}"
+        ) from None
+    atexit.register(lock.release)
+    record = folder / "last-run"
+    if record.exists():
+        run, _, job_name = record.read_text().partition(" ")
+        _stop_local_jobs(run)
+        if job_name and shutil.which("scancel"):
+            _stop_cluster_jobs(job_name)
+    os.environ[RUN_VARIABLE] = uuid.uuid4().hex
+    write_text(record, f"{os.environ[RUN_VARIABLE]} {slurm_job_name or ''}")
+    for part in plan.parts.values():
+        part.folder.work.mkdir(parents=True, exist_ok=True)
+        for depth in range(3):
+            for leftover in list(part.folder.root.glob("*/" * depth + PARTIAL + "*")):
+                remove(leftover)

@@ -1,0 +1,56 @@
+"""The stage that draws one exhibit: a figure as PDF and PNG, and its table as CSV and LaTeX."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.figure import Figure
+
+from shotflow.files import atomic, write_json, write_text
+from shotflow.report.contents import exhibit_module
+from shotflow.report.results import Outline, Results
+from shotflow.report.style import STYLE
+from shotflow.spreadsheets import write_csv
+
+SHOWN_ROWS = 200  # in the report and in LaTeX; the CSV file has all
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """What an exhibit's `make(results)` returns."""
+
+    title: str
+    caption: str
+    figure: Figure
+    table: pd.DataFrame
+
+
+def _number(value: float) -> str:
+    return f"{value:.4g}"
+
+
+def draw_exhibit(name: str, root: Path, outline: Outline) -> None:
+    results = Results(root, outline)
+    folder, simulated = results.folder, results.recipe.simulated
+    with mpl.rc_context(STYLE):
+        exhibit = import_module(exhibit_module(results.recipe.task, name)).make(results)
+        if simulated:
+            exhibit.figure.suptitle("Simulated shots", x=0.99, ha="right", size=7, color="#666666")
+        for ending, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+            with atomic(folder.figure(name, ending)) as partial:
+                exhibit.figure.savefig(partial, metadata=metadata)
+    table = exhibit.table.assign(data="simulated") if simulated else exhibit.table
+    write_csv(folder.table(name, "csv"), table.to_dict("list"))
+    shown = table.head(SHOWN_ROWS)
+    latex = shown.to_latex(index=False, escape=True, float_format=_number, na_rep="--")
+    write_text(folder.table(name, "tex"), latex)
+    section = {
+        "name": name,
+        "title": exhibit.title,
+        "caption": exhibit.caption + " Simulated shots." * simulated,
+        "rows": len(table),
+        "table": shown.to_html(index=False, escape=True, float_format=_number, na_rep="", border=0),
+    }
+    write_json(folder.section(name), section)

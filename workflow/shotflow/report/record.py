@@ -1,0 +1,26 @@
+"""The stage that records what a study's results came from."""
+
+from pathlib import Path
+
+from shotflow.config.study import Study
+from shotflow.datasets.dataset import Dataset
+from shotflow.files import read_json, write_json
+from shotflow.provenance import versions
+
+
+def record_provenance(config: Study, fits: list[Path], dataset: Path, out: Path) -> None:
+    """The resolved config, versions and commit, each fit's settings and seed, and input hashes."""
+    results = {fit.name: read_json(fit / "result.json") for fit in fits}
+    record = {
+        "config": config,
+        "versions": versions(),
+        "fits": {
+            name: {key: result[key] for key in ("seed", "params", "training")}
+            for name, result in results.items()
+        },
+        "inputs": {
+            shot["shot"]: {key: shot.get(key) for key in ("file", "sha256", "content", "split")}
+            for shot in Dataset(dataset).summary["shots"]
+        },
+    }
+    write_json(out, record)

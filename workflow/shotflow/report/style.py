@@ -1,0 +1,92 @@
+"""The look of every figure: a journal's two-column width, and colours that all readers tell apart."""
+
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.typing import RcKeyType
+
+from shotflow.shots.shot import Array
+
+WIDTH = 7.0  # inches
+COLOURS = ("#0072B2", "#E69F00", "#D55E00", "#009E73", "#CC79A7", "#56B4E9", "#7A5195", "#666666")
+STYLE: dict[RcKeyType, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.formatter.limits": (-3, 4),
+    "lines.linewidth": 1.0,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "savefig.dpi": 200,
+}
+
+
+def colour(number: int) -> str:
+    return COLOURS[number % len(COLOURS)]
+
+
+def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, Any]:
+    """A figure with a 2-D array of axes. `height` is a row's, in inches."""
+    figure = Figure((WIDTH, 0.45 + rows * height), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def wrapped_panels(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
+    columns = min(columns, count)
+    figure, axes = panels(-(-count // columns), columns, height)
+    for spare in axes.flat[count:]:
+        spare.remove()
+    return figure, list(axes.flat[:count])
+
+
+def legend_below(figure: Figure, *axes: Axes) -> None:
+    """One legend for the figure, with each label once."""
+    entries = {
+        label: handle
+        for axis in axes or figure.axes
+        for handle, label in zip(*axis.get_legend_handles_labels(), strict=True)
+    }
+    columns = min(len(entries), 6) or 1
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+
+
+def literal(text: str) -> str:
+    """The user's text, which Matplotlib would otherwise read as maths between dollar signs."""
+    return text.replace("$", r"\$")
+
+
+def with_unit(name: str, unit: str) -> str:
+    return literal(f"{name} ({unit})" if unit not in ("", "1") else name)
+
+
+def heat_map(axis: Axes, values: Array, rows: Any, columns: Any, **options: Any) -> Any:
+    image = axis.imshow(values, aspect="auto", interpolation="nearest", **options)
+    axis.set_yticks(range(len(rows)), rows)
+    axis.set_xticks(range(len(columns)), columns)
+    return image
+
+
+def annotate(axis: Axes, values: Array, dark: Array, form: str = "{:.2f}") -> None:
+    """Write each value in its cell of a heat map, in white where the cell is dark."""
+    for (row, column), value in np.ndenumerate(values):
+        text = "-" if np.isnan(value) else form.format(value)
+        ink = "white" if dark[row, column] else "black"
+        axis.text(column, row, text, ha="center", va="center", color=ink, fontsize=6.5)
+
+
+def grouped_bars(axis: Axes, groups: Any, series: dict[str, Any]) -> None:
+    width = 0.8 / len(series)
+    for number, (label, values) in enumerate(series.items()):
+        places = np.arange(len(groups)) + (number + 0.5) * width - 0.4
+        heights = np.array(values, float)
+        axis.bar(places, heights, width, label=label, color=colour(number))
+    axis.set_xticks(range(len(groups)), groups)

@@ -1,0 +1,96 @@
+"""Draw discharges: predicted against measured, and their inputs."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from shotflow.datasets.prepare import Prepared
+from shotflow.report.exhibit import Exhibit
+from shotflow.report.results import Results
+from shotflow.report.style import (
+    legend_below,
+    literal,
+    panels,
+    with_unit,
+)
+from shotflow.response.task import columns
+
+
+def draw_discharges(results: Results, shots: dict[str, Prepared], inputs: bool = False) -> Figure:
+    """A column a shot, under its title, and a row a target. Inputs of one unit share a row."""
+    card, network = results.model
+    layout = results.recipe.signals
+    by_unit: dict[str, list[int]] = {}
+    for number, (name, signal) in enumerate(layout.inputs.items()):
+        by_unit.setdefault(signal.unit or name, []).append(number)
+    rows = len(layout.targets) + len(by_unit) * inputs
+    figure, axes = panels(rows, len(shots), 0.8 if inputs else 0.95, sharex="col")
+    for column, (title, shot) in zip(axes.T, shots.items(), strict=True):
+        said = columns(network, card.calibration, shot)
+        measured = card.recipe.target_scaler.unscale(shot.targets)
+        for axis, name, values in zip(column, layout.targets, measured.T, strict=False):
+            band = (said["time"], said[f"{name}_low"], said[f"{name}_high"])
+            axis.plot(shot.target_time, values, ".", color="black", ms=2, label="measured")
+            axis.plot(said["time"], said[name], label="predicted")
+            axis.autoscale_view()
+            axis.set_autoscaley_on(False)  # a wide band at the ends would flatten the curve
+            axis.fill_between(*band, alpha=0.3, linewidth=0, rasterized=True, label="90% interval")
+        if inputs:
+            physical = results.physical_inputs(shot)
+            flags = card.recipe.envelope.flags(shot.inputs, list(layout.inputs))
+            for axis, numbers in zip(column[len(layout.targets) :], by_unit.values(), strict=True):
+                axis.plot(shot.time, physical[:, numbers], linewidth=0.5, rasterized=True)
+                names = {list(layout.inputs)[number] for number in numbers}
+                for flag in (f for f in flags if names & set(f.signal.split(" + "))):
+                    span = shot.time[[flag.start, flag.end - 1]]
+                    axis.axvspan(*span, color="mistyrose", zorder=0, label="outside training")
+        column[0].set_title(literal(title))
+        column[-1].set_xlabel("time (s)")
+    labels = [with_unit(name, signal.unit) for name, signal in layout.targets.items()]
+    for numbers in by_unit.values():
+        name, signal = list(layout.inputs.items())[numbers[0]]
+        labels.append(with_unit(name + ", ..." * (len(numbers) > 1), signal.unit))
+    for axis, label in zip(axes[:, 0], labels, strict=False):
+        axis.set_ylabel(label.replace(" (", "\n("), size=7)
+    legend_below(figure)
+    return figure
+
+
+def scenario(results: Results, shot: Prepared) -> str:
+    """`ohmic`, or the heating systems that are on at some time."""
+    envelope, names = results.recipe.envelope, list(results.recipe.signals.inputs)
+    on = (np.abs(shot.inputs - envelope.zero) > envelope.on).any(0)
+    heating = results.outline.heating
+    systems = [name for name in heating if any(on[names.index(power)] for power in heating[name])]
+    return " + ".join(systems) or "ohmic"
+
+
+def by_scenario(results: Results) -> dict[str, list[tuple[Prepared, float]]]:
+    """The test shots and their MSE in each scenario, best first."""
+    groups: dict[str, list[tuple[Prepared, float]]] = {}
+    for shot, score in results.ranked_test_shots():
+        groups.setdefault(scenario(results, shot), []).append((shot, score))
+    return dict(
+        sorted(groups.items(), key=lambda item: (item[0] != "ohmic", len(item[0]), item[0]))
+    )
+
+
+def discharge_exhibit(
+    results: Results,
+    chosen: dict[str, tuple[Prepared, float]],
+    title: str,
+    caption: str,
+    inputs: bool = False,
+) -> Exhibit:
+    shots = {f"{label}: shot {s.name}\nMSE {score:.2g}": s for label, (s, score) in chosen.items()}
+    flagged = results.metrics["flagged_test_shots"]
+    table = pd.DataFrame(
+        {
+            "case": label,
+            "shot": s.name,
+            "mse": score,
+            "outside training": "; ".join(flagged.get(s.name, [])),
+        }
+        for label, (s, score) in chosen.items()
+    )
+    return Exhibit(title, caption, draw_discharges(results, shots, inputs), table)

@@ -1,0 +1,14 @@
+"""The worst test discharges with their inputs (the paper's figures 7 and 8)."""
+
+from shotflow.report.exhibit import Exhibit
+from shotflow.report.results import Results
+from shotflow.response.discharges import discharge_exhibit
+
+
+def make(results: Results) -> Exhibit:
+    labels = ("worst", "second worst", "third worst")
+    chosen = dict(zip(labels, reversed(results.ranked_test_shots()), strict=False))
+    caption = (
+        "The worst test discharges, with their inputs below. Inputs of one unit share a panel."
+    )
+    return discharge_exhibit(results, chosen, "The worst discharges", caption, inputs=True)

@@ -1,0 +1,31 @@
+"""Dense layers on each sample alone, with no memory."""
+
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from shotflow.config.base import Frozen
+from shotflow.datasets.prepare import Recipe
+from shotflow.response.windowed import WindowNetwork
+from shotflow.training.layers import perceptron
+
+
+class MlpParams(Frozen):
+    layers: PositiveInt = 2
+    """Hidden layers."""
+    width: PositiveInt = 128
+    """Units in a layer."""
+
+
+class Mlp(WindowNetwork):
+    Params = MlpParams
+
+    def __init__(self, recipe: Recipe, params: MlpParams) -> None:
+        super().__init__(recipe, params)
+        hidden = [params.width] * params.layers
+        self.body = perceptron([self.n_inputs, *hidden, self.n_outputs], nn.GELU)
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return self.body(windows)
+
+
+NETWORK = Mlp

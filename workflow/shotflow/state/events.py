@@ -1,0 +1,125 @@
+"""From probabilities to events, causally, for whole shots and for the stream alike.
+
+Two trackers follow the smoothed, most likely class: one its confinement (L or H, with ELMs as
+H), the other its ELM phase. Each changes only once the new value has lasted long enough.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from shotflow.config.signals import ELM, LEADING, TRAILING
+from shotflow.deploy.card import Calibration, EventRule
+from shotflow.shots.shot import Array
+
+NEITHER = -1
+LOW, HIGH = 0, 1
+QUIET, RISING, FALLING = 0, 1, 2
+
+
+class Event(NamedTuple):
+    time: float
+    event: str
+    """`L-H`, `H-L`, `ELM_start`, `ELM_peak` or `ELM_end`."""
+
+
+def confinement_of(classes: tuple[str, ...]) -> Array:
+    """A class such as dither is neither, and leaves the tracker where it is."""
+    high = [name == "H" or name.startswith(ELM) for name in classes]
+    return np.where(high, HIGH, np.where(np.array(classes) == "L", LOW, NEITHER))
+
+
+def elm_phase_of(classes: tuple[str, ...]) -> Array:
+    phases = [RISING if name.startswith(ELM) else QUIET for name in classes]
+    return np.where(np.array(classes) == TRAILING, FALLING, phases)
+
+
+@njit(cache=True)
+def _follow(
+    probabilities: Array, groups: Array, rules: Array, recent: Array, state: Array, changes: Array
+) -> int:
+    """Advance every tracker, and return how many (tracker, row, old, new) went to `changes`.
+
+    A tracker's state is its rows seen, its value, a candidate, and how long that has lasted.
+    """
+    found = 0
+    for row in range(len(probabilities)):
+        seen = state[0, 0]
+        for number in range(recent.shape[1]):
+            recent[seen % len(recent), number] = probabilities[row, number]
+        for tracker in range(len(groups)):
+            smoothing, length = rules[tracker, 0], rules[tracker, 1]
+            group, most = NEITHER, 0.0
+            for number in range(recent.shape[1]):
+                total = 0.0
+                for back in range(min(smoothing, seen + 1)):
+                    total += recent[(seen - back) % len(recent), number]
+                if total > most:  # never true of NaN, so a gap changes nothing
+                    group, most = groups[tracker, number], total
+            lasted = state[tracker, 3] + 1 if group == state[tracker, 2] else 1
+            state[tracker, 0], state[tracker, 2], state[tracker, 3] = seen + 1, group, lasted
+            if lasted == length and group != NEITHER and group != state[tracker, 1]:
+                changes[found, 0], changes[found, 1] = tracker, seen - length + 1
+                changes[found, 2], changes[found, 3] = state[tracker, 1], group
+                state[tracker, 1], found = group, found + 1
+    return found
+
+
+class EventTracker:
+    """Takes rows of probabilities `step` seconds apart, the first of them at `start`."""
+
+    def __init__(
+        self, classes: tuple[str, ...], calibration: Calibration, start: float, step: float
+    ) -> None:
+        rules: list[EventRule] = [calibration.confinement, calibration.elms]
+        self.start, self.step, self.has_peaks = start, step, LEADING in classes
+        self.groups = np.stack([confinement_of(classes), elm_phase_of(classes)])
+        self.rules = np.array([(rule.smoothing, rule.length) for rule in rules])
+        self.recent = np.zeros((self.rules[:, 0].max(), len(classes)), np.float32)
+        self.state = np.array([[0, NEITHER, NEITHER, 0], [0, QUIET, NEITHER, 0]])
+        self.changes = np.empty((2, 4), np.int64)
+
+    def follow(self, probabilities: Array) -> list[Event]:
+        """The events that these rows confirm."""
+        if 2 * len(probabilities) > len(self.changes):
+            self.changes = np.empty((2 * len(probabilities), 4), np.int64)
+        found = _follow(
+            probabilities, self.groups, self.rules, self.recent, self.state, self.changes
+        )
+        if not found:
+            return []
+        return [event for change in self.changes[:found].tolist() for event in self._name(*change)]
+
+    def finish(self) -> list[Event]:
+        """End an ELM that the record cuts short."""
+        seen, phase = self.state[1, :2].tolist()
+        return self._name(1, seen, phase, QUIET)
+
+    def _name(self, tracker: int, row: int, old: int, new: int) -> list[Event]:
+        now, before = self.start + row * self.step, self.start + (row - 1) * self.step
+        if tracker == 0:
+            return [] if old == NEITHER else [Event(now, "L-H" if new == HIGH else "H-L")]
+        events = []
+        if old == RISING and self.has_peaks:
+            events.append(Event(before, "ELM_peak"))
+        if old != QUIET and new != FALLING:
+            events.append(Event(before, "ELM_end"))
+        if new == RISING or (old, new) == (QUIET, FALLING):
+            events.append(Event(now, "ELM_start"))
+        if (old, new) == (QUIET, FALLING):
+            events.append(Event(now, "ELM_peak"))
+        return events
+
+
+def find_events(
+    probabilities: Array,
+    classes: tuple[str, ...],
+    calibration: Calibration,
+    start: float = 0.0,
+    step: float = 1.0,
+) -> list[Event]:
+    """A whole shot's events, in time order."""
+    tracker = EventTracker(classes, calibration, start, step)
+    events = tracker.follow(np.ascontiguousarray(probabilities, np.float32)) + tracker.finish()
+    return sorted(events, key=lambda event: event.time)

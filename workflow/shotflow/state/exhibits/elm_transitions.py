@@ -1,0 +1,9 @@
+"""H-ELM transition scores against the evaluation window (the paper's figure 13)."""
+
+from shotflow.report.exhibit import Exhibit
+from shotflow.report.results import Results
+from shotflow.state.transition_tables import TransitionScores
+
+
+def make(results: Results) -> Exhibit:
+    return TransitionScores(results, "H-ELM").exhibit()

@@ -1,0 +1,19 @@
+"""F1 against label delay (the paper's figure 10)."""
+
+from shotflow.report.exhibit import Exhibit
+from shotflow.report.results import Results
+from shotflow.state.comparisons import curves
+
+
+def make(results: Results) -> Exhibit:
+    experiment, recipe = results.outline.experiments.label_delay, results.recipe
+    assert experiment
+    own = recipe.delay / recipe.preprocessing.rate
+    cases = [
+        (fit.model, round(1e6 * (own if fit.delay is None else fit.delay), 3), fit)
+        for fit in experiment.fits()
+    ]
+    caption = (
+        "Each model is trained again at each delay, with the settings chosen at the study's own."
+    )
+    return curves(results, cases, "label delay (us)", "F1 against label delay", caption)

@@ -1,0 +1,17 @@
+"""Starting from a saved model against starting from nothing."""
+
+from shotflow.report.exhibit import Exhibit
+from shotflow.report.results import Results
+from shotflow.state.comparisons import curves, labelled_count
+
+
+def make(results: Results) -> Exhibit:
+    experiment = results.outline.experiments.transfer
+    assert experiment
+    origins = {True: "from nothing", False: "from the saved model"}
+    cases = [
+        (f"{fit.model}, {origins[fit.scratch]}", float(labelled_count(results, fit)), fit)
+        for fit in experiment.fits()
+    ]
+    caption = "Both starts get the same labelled shots and the same training."
+    return curves(results, cases, "labelled shots", "Starting from a saved model", caption)

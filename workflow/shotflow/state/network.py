@@ -1,0 +1,56 @@
+"""What all state networks share: decisions a stride apart, each about an earlier instant.
+
+Decision j is made at sample `(j + 1) * stride - 1`, and describes the sample `delay` before.
+"""
+
+import numpy as np
+import torch
+
+from shotflow.datasets.prepare import Prepared, Recipe
+from shotflow.shots.shot import UNLABELLED, Array
+from shotflow.state.metrics import confusion, macro_f1
+from shotflow.training.network import Network
+
+
+def described(recipe: Recipe, samples: int) -> Array:
+    """The samples of a shot that decisions describe."""
+    return np.arange((recipe.stride - 1 - recipe.delay) % recipe.stride, samples, recipe.stride)
+
+
+def labels_at(labels: Array, index: Array) -> Array:
+    inside = (index >= 0) & (index < len(labels))
+    result = np.full(index.shape, UNLABELLED, np.int64)
+    result[inside] = labels[index[inside]]
+    return result
+
+
+def class_weights(shots: list[Prepared], classes: int, power: float) -> Array:
+    """Weights that lift rare classes: none at power 0, to full balance at 1."""
+    counts = sum(np.bincount(s.labels[s.labels >= 0], minlength=classes) for s in shots)
+    return np.asarray((np.mean(counts) / np.maximum(counts, 1)) ** power, np.float32)
+
+
+class StateNetwork(Network):
+    def decide(self, inputs: Array, decisions: Array) -> torch.Tensor:
+        """The logits (decision, class) of the numbered decisions on one shot's inputs."""
+        raise NotImplementedError
+
+    def logits(self, inputs: Array, index: Array) -> Array:
+        """The logits for the described samples `index`. Past the end, the last sample holds."""
+        if not len(index):
+            return np.empty((0, self.n_outputs), np.float32)
+        made = index + self.recipe.delay
+        short = max(0, made[-1] + 1 - len(inputs))
+        padded = np.concatenate([inputs, np.repeat(inputs[-1:], short, 0)])
+        with torch.no_grad():
+            return self.decide(padded, made // self.recipe.stride).cpu().numpy()
+
+    def validation_loss(self, shots: list[Prepared], thinning: int = 1) -> float:
+        """One minus the macro F1."""
+        matrix = np.zeros((self.n_outputs, self.n_outputs), int)
+        for shot in shots:
+            index = described(self.recipe, len(shot.inputs))
+            index = index[shot.labels[index] >= 0][::thinning]
+            predicted = self.logits(shot.inputs, index).argmax(1)
+            matrix += confusion(shot.labels[index], predicted, self.n_outputs)
+        return 1 - float(macro_f1(matrix))

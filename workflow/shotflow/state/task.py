@@ -1,0 +1,76 @@
+"""What the shared stages ask of the state task."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from shotflow.datasets.prepare import Prepared, Recipe
+from shotflow.deploy.card import Calibration
+from shotflow.report.rows import per_shot
+from shotflow.shots.shot import Array
+from shotflow.state.metrics import metrics
+from shotflow.state.network import StateNetwork, described
+from shotflow.state.transitions import choose_rule
+
+__all__ = ["HEADLINE", "calibrate", "columns", "metrics", "score_rows"]
+HEADLINE = "macro_f1"
+
+
+def _softmax(logits: Array, temperature: float) -> Array:
+    return torch.softmax(torch.from_numpy(logits.T / np.float32(temperature)), 0).numpy().T
+
+
+def blind_span(recipe: Recipe) -> int:
+    """A decision is withheld if an input is missing this many samples before it, or since."""
+    return max(recipe.delay, recipe.stride - 1)
+
+
+def columns(network: StateNetwork, calibration: Calibration, shot: Prepared) -> dict[str, Any]:
+    """A prediction's columns. Where inputs are missing, the state is empty."""
+    recipe = network.recipe
+    index = described(recipe, len(shot.inputs))
+    probabilities = _softmax(network.logits(shot.inputs, index), calibration.temperature)
+    state = np.array(recipe.outputs)[probabilities.argmax(1)]
+    if not shot.valid.all():
+        missing, made = np.r_[0, np.cumsum(~shot.valid)], index + recipe.delay
+        since = missing.take(made - blind_span(recipe), mode="clip")
+        blind = missing.take(made + 1, mode="clip") > since
+        probabilities[blind], state[blind] = np.nan, ""
+    named = {f"p_{name}": p for name, p in zip(recipe.outputs, probabilities.T, strict=True)}
+    return {"time": shot.start + index / shot.rate, "state": state, **named}
+
+
+def score_rows(
+    network: StateNetwork, calibration: Calibration, shots: list[Prepared]
+) -> dict[str, Array]:
+    """Every decision on the shots, end to end, with its true label."""
+    indices = [described(network.recipe, len(shot.inputs)) for shot in shots]
+    pairs = list(zip(shots, indices, strict=True))
+    logits = np.concatenate([network.logits(shot.inputs, index) for shot, index in pairs])
+    return {
+        "counts": np.array([len(index) for index in indices]),
+        "truth": np.concatenate([shot.labels[index] for shot, index in pairs]),
+        "predicted": _softmax(logits, calibration.temperature),
+    }
+
+
+def calibrate(network: StateNetwork, shots: list[Prepared]) -> Calibration:
+    """Fit a temperature, which changes no decision, and then the rules that read events."""
+    from scipy.optimize import minimize_scalar
+
+    rows = score_rows(network, Calibration(), shots)
+    log_p, known = np.log(np.maximum(rows["predicted"], 1e-30)), rows["truth"] >= 0
+
+    def brier(log_temperature: float) -> float:
+        # Unlike the log loss, this is not ruled by the few labels that are plainly wrong.
+        p = _softmax(log_p[known], np.exp(log_temperature)).astype(np.float64)
+        return float(((p.max(1) - (p.argmax(1) == rows["truth"][known])) ** 2).mean())
+
+    temperature = float(np.exp(minimize_scalar(brier, bounds=(-1.5, 2.5)).x))
+    tempered = per_shot(rows | {"predicted": _softmax(log_p, temperature)})
+    return Calibration(
+        temperature=temperature,
+        confinement=choose_rule(tempered, network.recipe.outputs, "L-H"),
+        elms=choose_rule(tempered, network.recipe.outputs, "H-ELM"),
+    )
