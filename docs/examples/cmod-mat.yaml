@@ -20,6 +20,7 @@ studies:
         q95: {}
     preprocessing:
       rate: 50 Hz
+      max_gap: 60 ms # steps are 20 ms, and 1 ms just before a disruption
       scaler: standard
     models:
       fast:

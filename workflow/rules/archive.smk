@@ -3,7 +3,7 @@ rule label_batch:
     input:
         settings=settings("label_batch-{batch}"),
     output:
-        folder.part("{batch}"),
+        directory(folder.part("{batch}")),
     log:
         folder.log("label-{batch}"),
     conda:

@@ -1,11 +1,9 @@
 """The `shotflow` command."""
 
-import sys
-
 import typer
 
 from shotflow.commands import files, run, use
-from shotflow.errors import ShotflowError
+from shotflow.process import run_as_process
 
 app = typer.Typer(
     help="From raw tokamak shots to trusted, fast models and a paper's figures.",
@@ -19,7 +17,4 @@ for group in (run, files, use):
 
 
 def main() -> None:
-    try:
-        app()
-    except (ShotflowError, OSError) as error:
-        sys.exit(f"error: {error}")
+    run_as_process(app)

@@ -1,10 +1,14 @@
-"""Physical units, through pint, which loads only when two units differ."""
+"""Physical units, through pint, which loads only when two units differ by more than a prefix."""
 
 import re
 from functools import cache
 from typing import Any
 
 from shotflow.errors import ShotflowError
+
+PREFIXES = {"n": -9, "u": -6, "µ": -6, "μ": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9}
+PREFIXED = re.compile(f"([{''.join(PREFIXES)}]?)(s|Hz|A|V|W|J|T)")
+UNSTATED = re.compile(r"|-+|\?|a\.? ?u\.?|arb.*|n/?a|none|unknown|mixed", re.IGNORECASE)
 
 
 @cache
@@ -14,16 +18,32 @@ def _registry() -> Any:
     return pint.UnitRegistry()
 
 
+def _parse(unit: str) -> Any:
+    # Fusion files write m-3 or m3 for powers, and IMAS writes T.m for a product.
+    unit = re.sub(r"(?<=[A-Za-z])(?<![\d.][eE])(-?\d)(?![\w.])", r"^\1", unit)
+    unit = re.sub(r"(?<=[A-Za-z\d])\.(?=[A-Za-z]\D|[A-Za-z]$)", "*", unit)
+    # pint evaluates powers, and a tower of them in a file's attribute would never end.
+    if len(unit) > 60 or re.search(r"(\^|\*\*)[^A-Za-z]*(\^|\*\*|\d{3})", unit):
+        raise ValueError(unit)
+    return _registry().Quantity(unit or "1")
+
+
+def stated(unit: object) -> str | None:
+    """A file's unit as text, or None where it says nothing, as `a.u.` does."""
+    text = "" if unit is None else str(unit).strip()
+    return None if UNSTATED.fullmatch(text) else text
+
+
 @cache
 def factor(source: str, target: str) -> float:
     """What to multiply a value in `source` by to have it in `target`."""
-    if source == target:
+    if source == target or {source, target} == {"", "1"}:
         return 1.0
-    # Fusion files often write m-3 for m^-3.
-    spelt = [re.sub(r"(?<=[A-Za-z])(?<![\d.][eE])(-\d)", r"^\1", unit) for unit in (source, target)]
+    first, second = PREFIXED.fullmatch(source), PREFIXED.fullmatch(target)
+    if first and second and first[2] == second[2]:  # spares most runs the loading of pint
+        return float(f"1e{PREFIXES[first[1]] - PREFIXES[second[1]]}")
     try:
-        parse = _registry().Quantity
-        ratio = parse(spelt[0] or "1") / parse(spelt[1] or "1")
+        ratio = _parse(source) / _parse(target)
         return float(f"{ratio.to('dimensionless').magnitude:.15g}")
     except Exception as error:  # pint's parser raises many unrelated types
         raise ShotflowError(f"cannot convert {source!r} to {target!r}") from error

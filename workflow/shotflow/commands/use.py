@@ -22,3 +22,61 @@ def predict(
     from shotflow.deploy.predict_files import predict_files
 
     predict_files(shotflow.load(model), files, out)
+
+
+@app.command()
+def replay(
+    model: ModelPath,
+    file: Annotated[Path, typer.Argument(help="A raw file.")],
+    plot: Annotated[
+        Path | None, typer.Option(help="Also draw the latencies, to this file.")
+    ] = None,
+) -> None:
+    """Play a shot through the real-time stream, and show the latency of its decisions."""
+    from shotflow.state import replay
+
+    loaded = shotflow.load(model)
+    result = replay.replay(loaded, loaded.read(file))
+    print(result)
+    if plot:
+        result.plot(plot)
+
+
+@app.command()
+def export(
+    model: ModelPath,
+    out: Out,
+    c: Annotated[bool, typer.Option("--c", help="Also write the stream step as C.")] = False,
+) -> None:
+    """Write the model as ONNX, checking each file against the model."""
+    for path, error in shotflow.load(model).export(out, c).items():
+        print(f"{path}: matches the model to {error:.1e}")
+
+
+@app.command()
+def plan(
+    model: ModelPath,
+    schedule: Annotated[Path, typer.Argument(help="A YAML or CSV file of breakpoints.")],
+    out: Out = Path("plans"),
+    scan: Annotated[list[str] | None, typer.Option(help="A parameter to scan; repeatable.")] = None,
+    points: Annotated[int, typer.Option(min=2, help="Points along each scanned parameter.")] = 32,
+    optimise: Annotated[bool, typer.Option("--optimise", help="Seek the schedule's goal.")] = False,
+) -> None:
+    """Predict and plot a discharge's schedule, scan its parameters, or optimise them."""
+    from shotflow.response.planning import output
+
+    planner, stem = shotflow.load(model).plan(schedule), out / schedule.stem
+    if scan:
+        output.write_scan(planner, list(dict.fromkeys(scan)), points, stem)
+    if optimise:
+        output.write_optimum(planner, stem)
+    if not scan and not optimise:
+        output.write_prediction(planner, stem)
+
+
+@app.command()
+def convert_labels(source: Path, target: Path) -> None:
+    """Turn a table of intervals into TokTagger's JSON, or back."""
+    from shotflow.state import toktagger
+
+    toktagger.convert_labels(source, target)

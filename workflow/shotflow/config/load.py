@@ -81,13 +81,14 @@ def _expand(study: Any, folder: Path, budget: str) -> Any:
     if not isinstance(study, Mapping):
         return study
     own = anchor(study, folder)
-    name, budgets, base = own.pop("preset", None), own.pop("budgets", None) or {}, {}
+    names, budgets = own.pop("preset", None) or [], own.pop("budgets", None) or {}
     if unknown := set(budgets) - {"quick", "full"}:
         raise ShotflowError(f"budgets: unknown key {unknown.pop()!r}: choose from quick, full")
-    if name is not None:
-        if name not in preset_names():
+    base: dict[str, Any] = {}
+    for name in names if isinstance(names, list) else [names]:
+        if not (file := PRESETS / f"{name}.yaml").is_file():
             raise ShotflowError(f"no preset {name!r}: {suggestion(str(name), preset_names())}")
-        base = _expand(read_yaml(PRESETS / f"{name}.yaml"), PRESETS, budget)
+        base = merge(base, _expand(read_yaml(file), PRESETS, budget))
     return merge(merge(base, own), budgets.get(budget) or {})
 
 

@@ -29,11 +29,13 @@ class Shots(Frozen):
     """The shots of a study."""
 
     data: str | None = None
-    """The folder or URL that holds the raw files."""
+    """The folder or URL that holds the raw files, or one file that holds the shots."""
     sheet: Path | None = None
     """A table with a row a shot: `shot`, and any of `file`, `split`, `url` and `sha256`."""
     pattern: str | None = None
-    """File names under `data`, with `{shot}` for the shot and `*` for anything."""
+    """File names under `data`: `{shot}` is the shot, `*` anything, and `**/` any folders."""
+    fetch: tuple[str, ...] = ()
+    """The shots to take where `data` is a URL and there is no sheet, such as `30400-30471`."""
     simulate: Simulation | None = None
     """What to simulate when `data` is not given."""
     simulated: bool = False

@@ -32,7 +32,8 @@ class Archive(Frozen):
 class Study(Frozen):
     """One task on one set of shots.
 
-    `preset: NAME` starts from a preset; other keys then override it, and null removes an entry.
+    `preset` names a preset, or a list of them, to start from. Other keys then override it, and
+    null removes a signal, a model or one of its `params`.
     `budgets: {quick: ..., full: ...}` holds overrides for each budget.
     """
 

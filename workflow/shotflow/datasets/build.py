@@ -61,7 +61,7 @@ def _fit_recipe(
         signals=layout,
         preprocessing=settings,
         scaler=Scaler.fit(np.concatenate(inputs), settings.scaler, logged),
-        envelope=Envelope(low=(), high=(), change=(), zero=(), on=(), unseen=()),
+        envelope=Envelope(low=(), high=(), change=(), span=1, zero=(), on=(), unseen=()),
         raw_rates=np.quantile(rates, 0.5, axis=0, method="higher").tolist(),
         raw_gains=np.quantile(gains, 0.5, axis=0, method="higher").tolist(),
         **fitted,
@@ -117,7 +117,8 @@ def build_dataset(
         for writer in writers.values():
             writer.close()
         seen = [shot.inputs for shot in read_split(folder / "train")]
-        envelope = Envelope.fit(seen, recipe.scaler.scale(np.zeros(len(signals.inputs))))
+        zero = recipe.scaler.scale(np.zeros(len(signals.inputs)))
+        envelope = Envelope.fit(seen, zero, max(1, recipe.window // 32))
         recipe = recipe.model_copy(update={"envelope": envelope, "simulated": shots.simulated})
         write_json(folder / "recipe.json", recipe)
         write_csv(folder / "split.csv", {"shot": list(splits), "split": list(splits.values())})

@@ -17,7 +17,6 @@ from shotflow.shots.shot import Array, runs
 RARE = 0.02  # of the training shots
 LEVEL_MARGIN = 0.15  # of the range
 CHANGE_MARGIN = 2.0
-CHANGE_SPAN = 32  # samples; over a single one, noise hides a real excursion
 ON_SHARE = 0.05  # of an actuator's greatest value
 
 
@@ -30,8 +29,8 @@ class Flag:
     """One past the last sample."""
 
 
-def _change(inputs: Array) -> Array:
-    return np.abs(inputs[CHANGE_SPAN:] - inputs[:-CHANGE_SPAN])
+def _change(inputs: Array, span: int) -> Array:
+    return np.abs(inputs[span:] - inputs[:-span])
 
 
 class Envelope(Frozen):
@@ -40,6 +39,8 @@ class Envelope(Frozen):
     low: tuple[float, ...]
     high: tuple[float, ...]
     change: tuple[float, ...]
+    span: int
+    """The samples that a change is taken over; over one alone, noise would hide an excursion."""
     zero: tuple[float, ...]
     on: tuple[float, ...]
     """How far from zero an input must be to count as on."""
@@ -47,9 +48,9 @@ class Envelope(Frozen):
     """Pairs of inputs that were each on in training, but hardly ever together."""
 
     @classmethod
-    def fit(cls, shots: list[Array], zero: Array) -> Self:
+    def fit(cls, shots: list[Array], zero: Array, span: int) -> Self:
         """Fit on the training shots' scaled inputs. `zero` is a physical zero, scaled."""
-        extremes = [(x.min(0), x.max(0), _change(x).max(0, initial=0)) for x in shots]
+        extremes = [(x.min(0), x.max(0), _change(x, span).max(0, initial=0)) for x in shots]
         lows, highs, changes = np.array(extremes).transpose(1, 0, 2)
         low = np.quantile(lows, RARE, axis=0, method="lower")
         high = np.quantile(highs, 1 - RARE, axis=0, method="higher")
@@ -65,6 +66,7 @@ class Envelope(Frozen):
             low=(low - margin).tolist(),
             high=(high + margin).tolist(),
             change=(CHANGE_MARGIN * change + 1e-3).tolist(),
+            span=span,
             zero=zero.tolist(),
             on=on.tolist(),
             unseen=tuple(
@@ -89,8 +91,10 @@ class Envelope(Frozen):
             if most[column] > self.high[column]:
                 note(name, "higher than in training", values > self.high[column])
             if most[column] - least[column] > self.change[column]:
-                fast = np.r_[np.zeros(CHANGE_SPAN, bool), _change(values) > self.change[column]]
-                note(name, "changes faster than in training", fast)
+                fast = _change(values, self.span) > self.change[column]
+                note(
+                    name, "changes faster than in training", np.r_[np.zeros(self.span, bool), fast]
+                )
         zero, on = np.array(self.zero), np.array(self.on)
         ever = np.maximum(most - zero, zero - least) > on
         for pair in (list(pair) for pair in self.unseen if ever[list(pair)].all()):

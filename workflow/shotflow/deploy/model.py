@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from shotflow.config.base import check
 from shotflow.datasets.prepare import Prepared
 from shotflow.deploy.card import Card
 from shotflow.deploy.weights import load_model
@@ -21,6 +22,7 @@ from shotflow.training.network import Network
 if TYPE_CHECKING:
     import xarray as xr
 
+    from shotflow.response.planning.planner import Planner
     from shotflow.state.events import Event
     from shotflow.state.stream import Stream
 
@@ -142,6 +144,24 @@ class Model:
 
         self.require("state", "a stream")
         return Stream(self.card, self.network, rate, start)
+
+    def plan(self, schedule: str | PathLike[str] | dict[str, Any]) -> Planner:
+        """A planner for a schedule: a YAML or CSV file, or what a YAML file would hold."""
+        from shotflow.response.planning.planner import Planner
+        from shotflow.response.planning.schedule import Schedule, read_schedule
+
+        self.require("response", "planning")
+        if isinstance(schedule, dict):
+            return Planner(self, check(Schedule, schedule, "the schedule"))
+        return Planner(self, read_schedule(Path(schedule), list(self.inputs)))
+
+    def export(self, out: str | PathLike[str], c: bool = False) -> dict[Path, float]:
+        """Write ONNX, and C if asked. Returns each file's greatest difference from the model."""
+        try:
+            from shotflow.export.write import export
+        except ModuleNotFoundError as error:
+            raise ShotflowError(f"{error}: install shotflow with its `export` extra") from None
+        return export(self, Path(out), c)
 
 
 def describe_flag(flag: dict[str, Any]) -> str:

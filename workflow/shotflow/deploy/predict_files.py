@@ -11,18 +11,30 @@ from shotflow.deploy.model import Model, Prediction, describe_flag
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.files import atomic
 from shotflow.shots.read import shots_in_file
+from shotflow.shots.shot import Array
 from shotflow.spreadsheets import write_csv
 
 LEDGER = ".shotflow-predictions"
 
 
-def write_columns(path: Path, columns: dict[str, np.ndarray]) -> None:
+def _arrow(values: Array) -> pa.Array:
+    """From buffers, since `pa.array` imports pandas, which takes longer than the prediction."""
+    if values.dtype.kind == "U":
+        offsets = np.r_[0, np.cumsum(np.strings.str_len(values))].astype(np.int32)
+        kind, parts = pa.string(), [offsets, "".join(values.tolist()).encode("ascii")]
+        return pa.Array.from_buffers(kind, len(values), [None, *map(pa.py_buffer, parts)])
+    parts = [np.packbits(~np.isnan(values), bitorder="little"), np.ascontiguousarray(values)]
+    kind = pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, len(values), [*map(pa.py_buffer, parts)])
+
+
+def write_columns(path: Path, columns: dict[str, Array]) -> None:
     """Missing values are left empty. Names and classes are plain words, so need no quotes."""
-    table = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
-    table["time"] = pa.array(columns["time"].round(9))
+    columns = columns | {"time": columns["time"].round(9)}
+    table = pa.Table.from_arrays([*map(_arrow, columns.values())], list(columns))
     with atomic(path) as partial:
         options = csv.WriteOptions(quoting_style="none", quoting_header="none")
-        csv.write_csv(pa.table(table), partial, options)
+        csv.write_csv(table, partial, options)
 
 
 def _write(model: Model, prediction: Prediction, out: Path, name: str) -> None:

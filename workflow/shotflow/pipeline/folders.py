@@ -77,7 +77,12 @@ class StudyFolder:
 
     def part(self, batch: str) -> Path:
         """An archive's labelled batch."""
-        return self.work / "parts" / f"{batch}.json"
+        return self.work / "parts" / batch
+
+    @property
+    def intervals_hash(self) -> Path:
+        """Of an archive's intervals.csv as it was written."""
+        return self.work / "intervals.sha256"
 
     def catalogue(self, table: str) -> Path:
         return self.root / table

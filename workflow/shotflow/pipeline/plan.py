@@ -26,7 +26,10 @@ from shotflow.report.contents import exhibit_module, exhibits_of
 from shotflow.shots.listing import batches, file_state, list_shots
 
 READERS = "shotflow.shots.readers.*"
-CATALOGUE = ("shots.parquet", "events.parquet", "intervals.csv", "suspect_labels.csv")
+CATALOGUE = (
+    *("shots.parquet", "h_modes.parquet", "events.parquet"),
+    *("intervals.csv", "label_next.csv", "suspect_labels.csv"),
+)
 
 
 @dataclass(frozen=True)
@@ -209,6 +212,9 @@ class ArchivePlan(Part):
         settings = {"model": archive.model, "model_hash": digest(_model_hash(archive.model))}
         self.add_batches("label_batch", code, archive.shots, card.recipe.signals, **settings)
         self.add("catalogue", "write_catalogue", (), list(self.batches))
+        table, written = self.folder.catalogue("intervals.csv"), self.folder.intervals_hash
+        if table.exists() and not (written.exists() and written.read_text() == sha256(table)):
+            raise ShotflowError(f"{table} has been edited, and a run would replace it: move it")
 
     def targets(self) -> list[Path]:
         return [self.folder.catalogue(table) for table in CATALOGUE]

@@ -13,8 +13,8 @@ from typing import Any, get_origin, get_type_hints
 
 from pydantic import validate_call
 
-from shotflow.errors import ShotflowError
 from shotflow.locations import PRESETS
+from shotflow.process import run_as_process
 
 STAGES = {
     "simulate": "shotflow.simulate.write",
@@ -53,7 +53,4 @@ def call(stage: str, settings: Path, options: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    try:
-        call(sys.argv[1], Path(sys.argv[2]), sys.argv[3:])
-    except (ShotflowError, OSError) as error:
-        sys.exit(f"error: {error}")
+    run_as_process(lambda: call(sys.argv[1], Path(sys.argv[2]), sys.argv[3:]))

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from shotflow.files import atomic, write_json, write_text
 from shotflow.report.contents import exhibit_module
 from shotflow.report.results import Outline, Results
-from shotflow.report.style import STYLE
+from shotflow.report.style import STYLE, mark_simulated
 from shotflow.spreadsheets import write_csv
 
 SHOWN_ROWS = 200  # in the report and in LaTeX; the CSV file has all
@@ -37,7 +37,7 @@ def draw_exhibit(name: str, root: Path, outline: Outline) -> None:
     with mpl.rc_context(STYLE):
         exhibit = import_module(exhibit_module(results.recipe.task, name)).make(results)
         if simulated:
-            exhibit.figure.suptitle("Simulated shots", x=0.99, ha="right", size=7, color="#666666")
+            mark_simulated(exhibit.figure)
         for ending, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
             with atomic(folder.figure(name, ending)) as partial:
                 exhibit.figure.savefig(partial, metadata=metadata)

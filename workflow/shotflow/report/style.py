@@ -1,4 +1,4 @@
-"""The look of every figure: a journal's two-column width, and colours that all readers tell apart."""
+"""The look of every figure: a journal's two-column width, and colour-blind-safe colours."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from matplotlib.typing import RcKeyType
 from shotflow.shots.shot import Array
 
 WIDTH = 7.0  # inches
-COLOURS = ("#0072B2", "#E69F00", "#D55E00", "#009E73", "#CC79A7", "#56B4E9", "#7A5195", "#666666")
+COLOURS = ("#0072B2", "#E69F00", "#7A1F5C", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#666666")
 STYLE: dict[RcKeyType, Any] = {
     "font.size": 8,
     "axes.titlesize": 8,
@@ -55,8 +55,13 @@ def legend_below(figure: Figure, *axes: Axes) -> None:
         for axis in axes or figure.axes
         for handle, label in zip(*axis.get_legend_handles_labels(), strict=True)
     }
-    columns = min(len(entries), 6) or 1
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+    if entries:
+        columns = min(len(entries), 5)
+        figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+
+
+def mark_simulated(figure: Figure, text: str = "Simulated shots") -> None:
+    figure.suptitle(text, x=0.99, ha="right", size=7, color="#666666")
 
 
 def literal(text: str) -> str:

@@ -15,12 +15,16 @@ HEADLINE = "mse"
 COVERAGE = 0.9
 
 
-def columns(network: ResponseNetwork, calibration: Calibration, shot: Prepared) -> dict[str, Any]:
-    """A prediction's columns, in physical units. Where inputs are missing, they are NaN."""
-    recipe, time = network.recipe, shot.time
+def columns(
+    network: ResponseNetwork, calibration: Calibration, shot: Prepared, time: Array | None = None
+) -> dict[str, Any]:
+    """A prediction in physical units, at each sample or at `time`. It is NaN where inputs are."""
+    recipe, time = network.recipe, shot.time if time is None else time
     assert recipe.target_scaler
     values, spread = network.at(shot, time)
-    values[~shot.valid] = np.nan
+    if not shot.valid.all():
+        rows = np.rint((time - shot.start) * shot.rate).astype(int)
+        values[~shot.valid.take(rows, mode="clip")] = np.nan
     result = {"time": time}
     for number, name in enumerate(recipe.outputs):
         scale = recipe.target_scaler.spread[number]

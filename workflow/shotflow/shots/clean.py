@@ -1,14 +1,34 @@
-"""From a raw array to a signal: unit, sign, fill values and valid range."""
+"""From a raw array to a signal: unit, sign, fill values, valid range and saturation."""
 
 import numpy as np
 
 from shotflow.config.signals import Signal
+from shotflow.errors import BadShotError, ShotflowError
 from shotflow.shots.shot import Array
+from shotflow.units import factor, stated
+
+SI_UNITS = ("s", "Hz", "A", "V", "W", "J", "T", "Wb", "m", "Pa")
+
+
+def gain_of(file_says: str | None, signal: Signal) -> float:
+    """What turns a file's values into the signal's unit."""
+    unit = stated(file_says) if signal.file_unit is None else signal.file_unit
+    # With no unit asked for, volts can stay volts. Kilovolts could hide a mix of files.
+    if unit is None or (not signal.unit and unit in SI_UNITS):
+        return 1.0
+    try:
+        return factor(unit, signal.unit)
+    except ShotflowError:
+        raise BadShotError(
+            f"its unit in the file, {unit!r}, does not convert to {signal.unit!r}: "
+            "correct its unit, or set its file_unit if the file is wrong"
+        ) from None
 
 
 def clean_values(raw: Array, signal: Signal, gain: float) -> Array:
     """Convert to float32 in the signal's unit, with NaN for all that is not a measurement."""
-    values = np.asarray(raw, np.float32) * np.float32(gain * (-1 if signal.sign == -1 else 1))
+    with np.errstate(over="ignore"):
+        values = np.asarray(raw, np.float32) * np.float32(gain * (-1 if signal.sign == -1 else 1))
     if signal.sign == "abs":
         np.abs(values, out=values)
     bad = np.isinf(values)
@@ -20,6 +40,13 @@ def clean_values(raw: Array, signal: Signal, gain: float) -> Array:
     if high is not None:
         bad |= values > high
     values[bad] = np.nan
+    if signal.saturation is not None:
+        np.clip(values, -signal.saturation, signal.saturation, out=values)
     if signal.absent == "idle":
         values[np.isnan(raw)] = 0
     return values
+
+
+def saturated_share(values: Array, saturation: float) -> float:
+    """The share of the measured samples that are at the limit."""
+    return float((np.abs(values) >= saturation).sum() / max(np.isfinite(values).sum(), 1))

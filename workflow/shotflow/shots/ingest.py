@@ -1,5 +1,7 @@
 """The ingest stage: a batch of raw shots becomes a signal store."""
 
+from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 
 from shotflow.config.shots import Shots
@@ -7,31 +9,57 @@ from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError
 from shotflow.files import atomic, sha256
 from shotflow.provenance import versions
-from shotflow.shots.listing import Entry, batches, list_shots
+from shotflow.shots.fetch import download
+from shotflow.shots.formats import format_of, is_url
+from shotflow.shots.listing import Entry, batches, list_shots, path_state
 from shotflow.shots.read import read_shot
+from shotflow.shots.reader import reading, shown
 from shotflow.shots.shot import Shot
-from shotflow.shots.store import StoreWriter
 
 
-def read_entry(entry: Entry, layout: Layout, truth: bool = True) -> Shot:
+@lru_cache(maxsize=1)
+def _file_hash(path: str, state: object) -> str:
+    """The shots of a long table share their file."""
+    return sha256(Path(path))
+
+
+def read_entry(
+    entry: Entry, layout: Layout, truth: bool = True, optional: Collection[str] = ()
+) -> Shot:
     """Fetch, check and read one listed shot."""
-    shot = read_shot(entry.location, layout, entry.name, truth)
-    shot.provenance.update(file=entry.location, sha256=sha256(Path(entry.location)))
+    location = entry.location
+    try:
+        if is_url(location) and entry.sha256 and format_of(location) not in ("zarr", "mdsplus"):
+            with reading(location):
+                location = str(download(location, entry.sha256))
+        shot = read_shot(location, layout, entry.name, truth, optional, entry.location)
+    except BadShotError as error:
+        message = str(error).replace(location, shown(entry.location))
+        raise BadShotError(f"shot {entry.name}: {message}") from error
+    shot.provenance["file"] = shown(entry.location)
+    if not is_url(location) and Path(location).is_file():
+        shot.provenance["sha256"] = _file_hash(location, path_state(location))
+        if entry.sha256 not in ("", shot.provenance["sha256"]):
+            shot.provenance.setdefault("notes", []).append("its SHA-256 is not the sheet's")
     return shot
 
 
 def ingest(shots: Shots, signals: Layout, out: Path, batch: str | None = None) -> None:
     """Write one batch, or all shots, to the store `out`. Bad shots are set aside in it."""
-    entries = list_shots(shots)
+    from shotflow.shots.store import StoreWriter  # `read_entry` alone does not need Zarr
+
+    entries = list_shots(shots, signals)
     if batch is not None:
         entries = batches(entries, shots.batch)[batch]
     with atomic(out) as partial:
         writer = StoreWriter(partial, signals)
-        for entry in entries:
+        for done, entry in enumerate(entries):
+            if is_url(entry.location):
+                print(f"[{done + 1}/{len(entries)}] {shown(entry.location)}", flush=True)
             try:
                 writer.add(read_entry(entry, signals))
             except BadShotError as error:
-                writer.reject(entry.name, entry.location, str(error))
+                writer.reject(entry.name, shown(entry.location), str(error))
                 print(f"set aside: {error}", flush=True)
         writer.close(versions() | {"simulated": shots.simulated})
     print(f"{len(writer.shots)} shots stored, {len(writer.rejected)} set aside")

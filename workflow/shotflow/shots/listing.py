@@ -1,14 +1,21 @@
 """Which shots there are: from a sheet or a pattern, in stable batches."""
 
-import csv
+import os
 import re
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import quote
 
 from shotflow.config.shots import Shots
+from shotflow.config.signals import Layout
 from shotflow.errors import ShotflowError
 from shotflow.files import digest
+from shotflow.shots.formats import default_name, format_of, is_url, whole
+from shotflow.shots.limits import MAX_SHOTS
+from shotflow.shots.names import safe_name, shot_key, shot_name
+from shotflow.shots.pattern import SHOT, find_files
+from shotflow.shots.sheet import read_sheet
 from shotflow.simulate.files import simulated_files
 
 
@@ -27,24 +34,117 @@ def shot_order(name: str) -> list[tuple[int, str]]:
     return [(int(digits or -1), text) for digits, text in re.findall(r"(\d+)|(\D+)", name)]
 
 
-def list_shots(shots: Shots) -> list[Entry]:
+def _check_count(count: int) -> None:
+    if count > MAX_SHOTS:
+        raise ShotflowError(f"{count:,} shots pass the limit of {MAX_SHOTS:,}: split the study")
+
+
+def _under(data: str, file: str) -> str:
+    if is_url(file):
+        return file
+    if is_url(data):
+        return f"{data.rstrip('/')}/{quote(file) if data.startswith('http') else file}"
+    return os.path.join(data, file)  # noqa: PTH118 - Path is slow for 20,000 shots
+
+
+def _by_name(shots: Shots, data: str, name: str) -> str:
+    """Where a shot should be, without looking."""
+    if data.startswith("mdsplus://"):
+        return _under(data, name)
+    if not shots.pattern and format_of(data):
+        return data
+    pattern = (shots.pattern or SHOT).replace("**/", "")
+    if is_url(data) and (not shots.pattern or "*" in pattern):
+        raise ShotflowError("a URL cannot be searched: give a shots.pattern without *, or files")
+    return _under(data, pattern.replace(SHOT, name))
+
+
+def _search(shots: Shots, data: str, layout: Layout | None) -> list[Entry]:
+    """The shots in a local folder. Files are opened only if they may be long tables."""
+    if Path(data).is_file() or (not shots.pattern and format_of(data)):
+        files: list[tuple[str, str | None]] = [(data, None)]
+    else:
+        others = (str(shots.sheet), layout and layout.labels and layout.labels.table)
+        files = [
+            (path, shot)
+            for path, shot in find_files(data, shots.pattern or "*")
+            if path not in others and (shots.pattern or format_of(path))
+        ]
+    entries: dict[str, Entry] = {}
+    for path, shot in files:
+        names = [safe_name(shot) if shot else default_name(path)]
+        if shot is None and layout and (layout.shot or len(files) == 1):
+            from shotflow.shots.read import named_shots
+
+            names = named_shots(path, layout) or names
+        for name in names:
+            if (other := entries.setdefault(shot_key(name), Entry(name, path)).location) != path:
+                raise ShotflowError(
+                    f"shot {name} is in both {other} and {path}: "
+                    "narrow shots.pattern, or name the files in a sheet"
+                )
+    return list(entries.values())
+
+
+def _from_sheet(shots: Shots, sheet: Path, layout: Layout | None) -> list[Entry]:
+    rows, data = read_sheet(sheet), shots.data
+    found = {}
+    if data and not is_url(data) and not all(row.get("file") for row in rows):
+        found = {shot_key(entry.name): entry.location for entry in _search(shots, data, layout)}
+    entries = []
+    for row in rows:
+        name, file, url = row.pop("shot"), row.pop("file", ""), row.pop("url", "")
+        if data and file:
+            location = _under(data, file)
+        elif data:
+            location = found.get(shot_key(name)) or _by_name(shots, data, name)
+        elif is_url(url or file) or Path(file).is_absolute():
+            location = url or file
+        else:
+            raise ShotflowError(
+                f"{sheet.name} has no url for shot {name}: give the folder of the raw files "
+                "with --data or shots.data"
+            )
+        entries.append(Entry(name, location, row.pop("sha256", ""), row))
+    return entries
+
+
+def _to_fetch(shots: Shots, data: str) -> list[Entry]:
+    names: list[str] = []
+    for item in shots.fetch:
+        if ends := re.fullmatch(r"(\d+) ?- ?(\d+)", item):
+            _check_count(len(names) + int(ends[2]) - int(ends[1]) + 1)
+            names += map(str, range(int(ends[1]), int(ends[2]) + 1))
+        else:
+            names.append(shot_name(item))
+    if not names:
+        raise ShotflowError(
+            "a URL cannot be searched: list its shots in shots.sheet or shots.fetch"
+        )
+    return [Entry(name, _by_name(shots, data, name)) for name in dict.fromkeys(names)]
+
+
+def list_shots(shots: Shots, layout: Layout | None = None) -> list[Entry]:
     """All shots in shot order. Simulated ones are listed before their files exist."""
+    data = shots.data
     if shots.simulate:
         files = simulated_files(shots.simulate)
-        entries = [Entry(str(shot), f"{shots.data}/{file}") for shot, file in files.items()]
+        entries = [Entry(str(shot), f"{data}/{file}") for shot, file in files.items()]
+    elif data and not is_url(data) and not Path(data).exists():
+        raise ShotflowError(f"{data} does not exist: correct --data or shots.data")
     elif shots.sheet:
-        with shots.sheet.open() as file:
-            entries = [
-                Entry(
-                    row.pop("shot"),
-                    f"{shots.data}/{row.pop('file')}",
-                    row.pop("sha256", ""),
-                    {key: value for key, value in row.items() if key != "url"},
-                )
-                for row in csv.DictReader(file)
-            ]
-    else:
-        raise ShotflowError("give shots.sheet")
+        entries = _from_sheet(shots, shots.sheet, layout)
+    elif not data:
+        raise ShotflowError("give the folder of the raw files with --data or shots.data")
+    elif is_url(data):
+        entries = _to_fetch(shots, data)
+    elif not (entries := _search(shots, data, layout)):
+        held = ", ".join(sorted(path.name for path in Path(data).iterdir())[:5]) or "nothing"
+        raise ShotflowError(
+            f"no file in {data} matches {shots.pattern or 'a known format'} (it holds {held}): "
+            "correct --data or shots.pattern"
+        )
+    _check_count(len(entries))
     return sorted(entries, key=lambda entry: shot_order(entry.name))
 
 
@@ -59,7 +159,34 @@ def batches(entries: list[Entry], size: int) -> dict[str, list[Entry]]:
     return {key: group for key, group in groups.items() if group}
 
 
-def file_state(entry: Entry) -> object:
-    """What changes when a shot's raw files do."""
-    path = Path(entry.location)
-    return (stat.st_size, stat.st_mtime_ns) if path.exists() and (stat := path.stat()) else None
+def label_table(layout: Layout | None, location: str, name: str) -> str | None:
+    """Where a shot's label table is, if its labels come from one."""
+    labels = layout.labels if layout else None
+    if labels and labels.table:
+        return labels.table.replace(SHOT, name)
+    if labels and labels.beside:
+        folder = location.rpartition("/")[0] if is_url(location) else str(whole(location).parent)
+        return _under(folder, labels.beside.replace(SHOT, name))
+    return None
+
+
+def path_state(location: str) -> object:
+    """A file's size, time and mode, or a hash of those of all the files in a folder."""
+    if is_url(location):
+        return location
+    try:
+        path = whole(location)
+        if not path.is_dir():
+            stat = path.stat()
+            return stat.st_size, stat.st_mtime_ns, stat.st_mode
+        files = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+        stats = ((str(file), file.stat()) for file in files)
+        return digest(sorted((name, stat.st_size, stat.st_mtime_ns) for name, stat in stats))
+    except OSError:
+        return None
+
+
+def file_state(entry: Entry, layout: Layout | None = None) -> object:
+    """What changes when a shot's raw files or its label table do."""
+    table = label_table(layout, entry.location, entry.name)
+    return path_state(entry.location), entry.sha256, table and path_state(table)

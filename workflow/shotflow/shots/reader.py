@@ -1,14 +1,23 @@
 """What a reader must do, and which reader opens a file."""
 
+import errno
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from shotflow.errors import BadShotError
+from shotflow.errors import BadShotError, ShotflowError
 from shotflow.plugins import find
+from shotflow.shots.fetch import download, public
+from shotflow.shots.formats import FORMATS, format_of, is_url, last_part
+from shotflow.shots.names import CLOCKS, match
 from shotflow.shots.shot import Array
 
-FORMATS = {".csv": "csv", ".tsv": "csv", ".h5": "hdf5", ".hdf5": "hdf5", ".npy": "npy"}
+EXTRAS = {"imas": "imas", "mdsthin": "mdsplus", "netCDF4": "netcdf"}
+# The machine's fault and not the file's: the job fails, so that it can be run again.
+PASSING = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENOMEM, errno.ESTALE}
 
 
 @dataclass(frozen=True)
@@ -17,30 +26,108 @@ class Raw:
 
     values: Array
     unit: str | None = None
-    clock: str | None = None
-    """The path of the clock that the file ties to it."""
+    clock: "str | Raw | None" = None
+    """The clock that the file ties to it, or that clock's path."""
+    channels: list[str] | None = None
+    """The names along the first axis of a 2-D array, whose second axis is then time."""
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    """Attributes, which may give a sample rate and a start."""
+    fault: str | None = None
+    """Why `values` are text and not numbers."""
 
 
 class Reader(ABC):
-    """An open raw file."""
+    """An open raw file. `wanted` holds the paths that a study may ask for."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, wanted: Collection[str] = ()) -> None:
+        self.path, self.wanted = path, wanted
+        self.open()
+
+    @classmethod
+    def from_url(cls, url: str, wanted: Collection[str]) -> "Reader":
+        """A reader that can fetch less than the whole file overrides this."""
+        return cls(download(url), wanted)
+
+    @abstractmethod
+    def open(self) -> None:
+        """Open `self.path`."""
 
     @abstractmethod
     def names(self) -> list[str]:
         """The paths of the arrays in the file."""
 
     @abstractmethod
-    def read(self, name: str) -> Raw: ...
+    def read(self, name: str) -> Raw:
+        """The array at a path that `names` or `find` gave."""
+
+    def find(self, name: str) -> str | None:
+        """The file's own spelling of a path, if the file has it."""
+        return match(name, self.names())
+
+    def provenance(self) -> dict[str, str]:
+        """What the file says of its origin. `release` names the version of a published set."""
+        return {}
 
     def close(self) -> None:  # noqa: B027 - most readers hold nothing open
         pass
 
 
-def open_reader(path: Path, format: str | None = None) -> Reader:
-    format = format or FORMATS.get(path.suffix.lower())
-    if format is None:
-        raise BadShotError(f"{path.name} has an unknown ending: set signals.format")
-    reader: Reader = find("shotflow.shots.readers", format, "READER")(path)
-    return reader
+def usual_clock(name: str, names: Collection[str]) -> str | None:
+    """The clock that is named after an array, or else lies beside it or in a group above."""
+    folder, _, leaf = name.rpartition("/")
+    leaves = [f"{leaf}_time", f"time_{leaf}", f"{leaf}_t", f"t_{leaf}", *CLOCKS]
+    while True:
+        siblings = [other for other in names if other.rpartition("/")[0] == folder]
+        for candidate in leaves:
+            if found := match(f"{folder}/{candidate}".lstrip("/"), siblings):
+                return found
+        if not folder:
+            return None
+        folder = folder.rpartition("/")[0]
+
+
+def shown(location: str) -> str:
+    return public(location) if is_url(location) else location
+
+
+@contextmanager
+def reading(location: str) -> Iterator[None]:
+    """Turn whatever a library raises for a damaged file into a message that names the file."""
+    try:
+        yield
+    except BadShotError as error:
+        raise BadShotError(f"{shown(location)}: {error}") from error
+    except ImportError as error:
+        if error.name not in EXTRAS:
+            raise
+        cure = f"pip install 'shotflow[{EXTRAS[error.name]}]'"
+        raise ShotflowError(f"{shown(location)} needs {error.name}: {cure}") from None
+    except (ShotflowError, MemoryError, ConnectionError, TimeoutError):
+        raise
+    except Exception as error:
+        number = error.errno or 0 if isinstance(error, OSError) else 0
+        if number in PASSING or (number > 0 and is_url(location)):  # the latter is the cache's
+            raise
+        if isinstance(error, PermissionError):
+            raise BadShotError(f"{location}: you have no permission to read it") from error
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise BadShotError(
+            f"{shown(location)}: the file is cut short, damaged or of another format "
+            f"({type(error).__name__}: {cause})"
+        ) from error
+
+
+def open_reader(location: str, format: str | None = None, wanted: Collection[str] = ()) -> Reader:
+    path = Path(location)
+    if not is_url(location):
+        if not path.exists():
+            raise BadShotError("there is no such file")
+        if path.is_file() and not path.stat().st_size:
+            raise BadShotError("the file is empty")
+    if not (format := format or format_of(location)):
+        raise BadShotError(
+            f"the ending {last_part(location).suffix!r} is not one of {' '.join(FORMATS)}: "
+            "set signals.format"
+        )
+    kind: type[Reader] = find("shotflow.shots.readers", format, "READER")
+    return kind.from_url(location, wanted) if is_url(location) else kind(path, wanted)

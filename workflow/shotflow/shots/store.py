@@ -84,6 +84,7 @@ class StoreWriter:
             fill_value=np.nan if dtype.startswith("f") else -1,
             dimension_names=[clock],
             attributes=attrs,
+            config={"write_empty_chunks": True},  # looking for them costs more than writing them
         )
         buffer, filled, done = np.empty(min(total, SHARD), dtype), 0, 0
         for offset, length in pieces:
@@ -149,7 +150,7 @@ class Store:
         arrays = self._arrays()
         edges = {clock: np.cumsum([0, *counts]) for clock, counts in self.attrs["counts"].items()}
         clocks = {name: array.metadata.dimension_names[0] for name, array in arrays.items()}
-        total, first = sum(edges.values()), 0
+        total, first = np.sum(list(edges.values()), axis=0), 0
         while first < len(self.shots):
             stop = max(first + 1, int(np.searchsorted(total, total[first] + CHUNK * 4)) - 1)
             block = {

@@ -93,10 +93,10 @@ def simulate_shot(rng: np.random.Generator, duration: float) -> tuple[dict[str, 
 
     acoustic, ringing, tearing = wave(rng.uniform(25, 35)), wave(rng.uniform(50, 75)), wave(9)
     island = np.maximum(_noise(rng, size, 8), 0)  # a mode that says nothing about the state
-    turbulence = (1 + rng.uniform(0, 0.5) * low) * np.exp(0.35 * _noise(rng, size, 3))
+    turbulence = (1 + rng.uniform(0.1, 0.9) * low) * np.exp(0.35 * _noise(rng, size, 3))
     for coil, outboard, lower in zip(COILS, (1, 0.3, 0.5, 0.9), (0.1, 0.1, 1, 0.1), strict=True):
         field = (turbulence + 2 * outboard * burst + spikes) * _noise(rng, size, 0.002)
-        field += 0.3 * lower * low * acoustic + outboard * precursor * ringing + island * tearing
+        field += 0.6 * lower * low * acoustic + outboard * precursor * ringing + island * tearing
         signals[coil] = field * rng.lognormal(0, 0.4)
     return signals, labels
 

@@ -49,8 +49,8 @@ def condition(
             good = abs(value) < np.inf
             for fill in range(FILLS, len(rules)):
                 good &= given != rules[fill, channel]
-            value = max(-rules[SATURATION, channel], min(value, rules[SATURATION, channel]))
             if good and rules[LOW, channel] <= value <= rules[HIGH, channel]:
+                value = max(-rules[SATURATION, channel], min(value, rules[SATURATION, channel]))
                 held[VALUE, channel], held[WHEN, channel] = value, raw
             elif given != given and rules[IDLE, channel]:
                 held[VALUE, channel], held[WHEN, channel] = 0, raw

@@ -20,12 +20,3 @@ class Residual(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.activation(self.body(inputs) + self.shortcut(inputs))
-
-
-def normed_convolution(channels: int, filters: int, kernel: int, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv1d(channels, filters, kernel, stride, kernel // 2)
-    return nn.Sequential(convolution, nn.BatchNorm1d(filters))
-
-
-def average_head(channels: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(channels, outputs))

@@ -82,7 +82,7 @@ def run(
             training,
             seed,
             checkpoint,
-            out.name,
+            out.name if out.name == fit.name else f"{fit.model} {out.name}",
         )
         if not np.isfinite(progress.best_loss):
             failure = "diverged"

@@ -7,7 +7,7 @@ from torch import Tensor, cat, nn
 
 from shotflow.config.models import Space
 from shotflow.state.windowed import WindowNetwork, WindowParams
-from shotflow.training.layers import Residual, average_head, normed_convolution
+from shotflow.training.layers import Residual
 
 KERNELS = (5, 11, 23)
 
@@ -21,18 +21,21 @@ class InceptionParams(WindowParams):
     """Blocks, of three modules and a shortcut each."""
 
 
+def _convolution(channels: int, filters: int, kernel: int, bias: bool = False) -> nn.Conv2d:
+    return nn.Conv2d(channels, filters, (1, kernel), padding=(0, kernel // 2), bias=bias)
+
+
 class InceptionModule(nn.Module):
     def __init__(self, channels: int, params: InceptionParams, activation: nn.Module) -> None:
         super().__init__()
-        self.bottleneck = nn.Conv1d(channels, params.bottleneck, 1, bias=False)
+        self.bottleneck = _convolution(channels, params.bottleneck, 1)
         self.branches = nn.ModuleList(
-            nn.Conv1d(params.bottleneck, params.width, kernel, padding=kernel // 2, bias=False)
-            for kernel in KERNELS
+            _convolution(params.bottleneck, params.width, kernel) for kernel in KERNELS
         )
         self.pooled = nn.Sequential(
-            nn.MaxPool1d(3, 1, 1), nn.Conv1d(channels, params.width, 1, bias=False)
+            nn.MaxPool2d((1, 3), 1, (0, 1)), _convolution(channels, params.width, 1)
         )
-        self.finish = nn.Sequential(nn.BatchNorm1d(4 * params.width), activation)
+        self.finish = nn.Sequential(nn.BatchNorm2d(4 * params.width), activation)
 
     def forward(self, inputs: Tensor) -> Tensor:
         narrow = self.bottleneck(inputs)
@@ -40,20 +43,29 @@ class InceptionModule(nn.Module):
         return self.finish(cat([*branches, self.pooled(inputs)], 1))
 
 
+class AsImages(nn.Module):
+    """Windows as images one row high, channels last, which a CPU convolves far faster."""
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return windows.mT.contiguous()[:, None].permute(0, 3, 1, 2)
+
+
 class InceptionTime(WindowNetwork):
     Params = InceptionParams
     SHAPES: ClassVar[Space] = {"blocks": [1, 2], "bottleneck": [32, 64]}
 
     def classifier(self) -> nn.Module:
-        layers, channels, wide = nn.Sequential(), self.n_inputs, 4 * self.params.width
+        layers, channels, wide = nn.Sequential(AsImages()), self.n_inputs, 4 * self.params.width
         for _ in range(self.params.blocks):
             modules = [
                 InceptionModule(c, self.params, self.activation()) for c in (channels, wide, wide)
             ]
-            shortcut = normed_convolution(channels, wide, 1)
+            shortcut = nn.Sequential(_convolution(channels, wide, 1, True), nn.BatchNorm2d(wide))
             layers.append(Residual(nn.Sequential(*modules), shortcut, self.activation()))
             channels = wide
-        return layers.append(average_head(wide, self.n_outputs))
+        return layers.extend(
+            [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(wide, self.n_outputs)]
+        )
 
 
 NETWORK = InceptionTime

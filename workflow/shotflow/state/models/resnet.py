@@ -7,7 +7,7 @@ from torch import nn
 
 from shotflow.config.models import Space
 from shotflow.state.windowed import WindowNetwork, WindowParams
-from shotflow.training.layers import Residual, average_head, normed_convolution
+from shotflow.training.layers import Residual
 
 
 class ResNetParams(WindowParams):
@@ -17,18 +17,25 @@ class ResNetParams(WindowParams):
     """Residual blocks, of two convolutions each."""
 
 
+def _normed(channels: int, filters: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv1d(channels, filters, kernel, stride, kernel // 2)
+    return nn.Sequential(convolution, nn.BatchNorm1d(filters))
+
+
 class ResNet(WindowNetwork):
     Params = ResNetParams
     SHAPES: ClassVar[Space] = {"blocks": [2, 4]}
 
     def classifier(self) -> nn.Module:
         width = self.params.width
-        layers = nn.Sequential(normed_convolution(self.n_inputs, width, 7, 2), self.activation())
+        layers = nn.Sequential(_normed(self.n_inputs, width, 7, 2), self.activation())
         for _ in range(self.params.blocks):
-            first, second = (normed_convolution(width, width, 3) for _ in range(2))
+            first, second = (_normed(width, width, 3) for _ in range(2))
             body = nn.Sequential(first, self.activation(), second)
             layers.append(Residual(body, nn.Identity(), self.activation()))
-        return layers.append(average_head(width, self.n_outputs))
+        return layers.extend(
+            [nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(width, self.n_outputs)]
+        )
 
 
 NETWORK = ResNet

@@ -1,0 +1,1 @@
+preset: [west-torax, parts/response-paper]

@@ -1,0 +1,151 @@
+"""Write a model's exports. A file appears only once it has matched the model's own answers."""
+
+import logging
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+
+from shotflow.deploy.model import Model
+from shotflow.errors import ShotflowError
+from shotflow.export.c_code import compiled, generate
+from shotflow.export.graphs import Graph, ResponseShot, StateShot, StateStep, Windows
+from shotflow.files import atomic
+from shotflow.response.models.fast import FastNetwork as FastResponse
+from shotflow.shots.resample import filter_taps
+from shotflow.shots.shot import Array
+from shotflow.state.models.fast import FastNetwork as FastState
+
+TOLERANCE = 1e-4  # on probabilities, or on targets in their standard deviations
+Runner = Callable[..., list[Array]]
+
+
+def _probe(model: Model, samples: int, seed: int) -> Array:
+    """Wandering, noisy inputs of the size that training saw, in physical units."""
+    rng, channels = np.random.default_rng(seed), len(model.inputs)
+    knots = np.linspace(0, samples, 20)
+    slow = [np.interp(np.arange(samples), knots, rng.uniform(-1, 1, 20)) for _ in range(channels)]
+    scaled = np.column_stack(slow) + 0.1 * rng.standard_normal((samples, channels))
+    return model.recipe.scaler.unscale(scaled).astype(np.float32)
+
+
+def _runner(path: Path) -> Runner:
+    session = onnxruntime.InferenceSession(path)
+    names = [given.name for given in session.get_inputs()]
+    return lambda *arrays: session.run(None, dict(zip(names, arrays, strict=True)))
+
+
+def _accept(model: Model, path: Path, got: Array, wanted: Array) -> float:
+    scaler = model.recipe.target_scaler
+    error = float(np.max(np.abs(got - wanted) / (scaler.spread if scaler else 1)))
+    if not error <= TOLERANCE:
+        raise ShotflowError(
+            f"{path.name} differs from the model by {error:.2g}, so was not written"
+        )
+    return error
+
+
+def _trace(
+    graph: Graph, path: Path, example: dict[str, Array], outputs: list[str], axis: str | None
+) -> None:
+    """`axis` names the first axis of every input and output, if its length may vary."""
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        # The newer exporter declares a fixed length for an LSTM's output, whatever the shot's.
+        torch.onnx.export(
+            graph.eval(),
+            tuple(map(torch.from_numpy, example.values())),
+            path,
+            input_names=list(example),
+            output_names=outputs,
+            dynamic_axes={n: {0: axis if n in example else "row"} for n in [*example, *outputs]}
+            if axis
+            else None,
+            dynamo=False,
+            opset_version=18,
+        )
+
+
+def _whole(model: Model, out: Path) -> dict[Path, float]:
+    """The whole-shot graph of a fast model, or the window graph of any other."""
+    recipe, network = model.recipe, model.network
+    kind: Any = (
+        StateShot
+        if isinstance(network, FastState)
+        else ResponseShot
+        if isinstance(network, FastResponse)
+        else Windows
+    )
+    graph = kind(model.card, network)
+    rows = {StateShot: (recipe.stride,), ResponseShot: (), Windows: (recipe.window,)}[kind]
+
+    def example(count: int) -> Array:
+        return _probe(model, count * int(np.prod(rows)), count).reshape(count, *rows, -1)
+
+    path = out / ("windows.onnx" if kind is Windows else "shot.onnx")
+    outputs = ["probabilities"] if recipe.task == "state" else ["targets"]
+    outputs += ["half_widths"] * (kind is ResponseShot)
+    traced, checked = (example(2), example(3)) if kind is Windows else (example(300), example(1501))
+    scaled = recipe.scaler.scale(checked.reshape(-1, len(model.inputs)))
+    with torch.no_grad(), atomic(path) as partial:
+        if isinstance(network, FastState):
+            raw = network.decide(scaled, np.arange(len(checked)))
+        elif isinstance(network, FastResponse):
+            raw = torch.from_numpy(network.curves(scaled).values)
+        else:
+            windows = torch.from_numpy(scaled.reshape(checked.shape))
+            raw = network(windows.mT if recipe.task == "state" else windows)
+        _trace(graph, partial, {"inputs": traced}, outputs, "count")
+        return {path: _accept(model, path, _runner(partial)(checked)[0], graph.finish(raw).numpy())}
+
+
+def _step(model: Model, out: Path, with_c: bool) -> dict[Path, float]:
+    recipe, stream = model.recipe, model.stream()
+    factor = stream.rate / recipe.preprocessing.rate
+    if abs(factor - round(factor)) > 1e-4 * factor or round(factor) < 1:
+        raise ShotflowError("the step needs a raw rate that is a multiple of preprocessing.rate")
+    smooth = max(1, recipe.preprocessing.samples(recipe.preprocessing.smooth))
+    taps = torch.from_numpy(filter_taps(round(factor), True, smooth))
+    graph = StateStep(model.card, model.network, taps, round(factor))
+    values = _probe(model, 600 * stream.stride, 0)
+    for column, signal in zip(values.T, recipe.signals.inputs.values(), strict=True):
+        low, high = signal.range  # the probe must be valid input, a little inside the range
+        np.clip(np.abs(column) if signal.sign == "abs" else column, low, high, out=column)
+        column += 0.01 * (column.mean() - column)
+    signs = [-1 if signal.sign == -1 else 1 for signal in recipe.signals.inputs.values()]
+    raw = (values / np.multiply(recipe.raw_gains, signs)).astype(np.float32)
+    wanted, strides = stream.step(raw), raw.reshape(-1, stream.stride, raw.shape[1])
+    start = np.zeros(sum(graph.sizes), np.float32)
+
+    def check(path: Path, run: Runner) -> float:
+        state, got = start, []
+        for samples in strides:
+            probabilities, _, state = run(samples, state)
+            got.append(probabilities)
+        return _accept(model, path, np.array(got), wanted)
+
+    path, example = out / "step.onnx", {"samples": strides[0], "state": start}
+    with torch.no_grad(), atomic(path) as partial:
+        _trace(graph, partial, example, ["probabilities", "valid", "next_state"], None)
+        errors = {path: check(path, _runner(partial))}
+    if with_c:
+        with atomic(out / "step.c") as partial:
+            generate(path, partial)
+            with compiled(partial, [len(model.outputs), 1, len(start)]) as run:
+                errors[out / "step.c"] = check(out / "step.c", run)
+    return errors
+
+
+def export(model: Model, out: Path, with_c: bool = False) -> dict[Path, float]:
+    """Write the exports to `out`, and return each file's greatest difference from the model."""
+    streams = isinstance(model.network, FastState) and not model.recipe.offline
+    if with_c and not streams:
+        raise ShotflowError(
+            "C is written for the stream step, which needs a causal fast state model"
+        )
+    return _whole(model, out) | (_step(model, out, with_c) if streams else {})

@@ -1,0 +1,19 @@
+"""How the CLI and each stage run as a process."""
+
+import gc
+import sys
+from collections.abc import Callable
+
+from shotflow.errors import ShotflowError
+
+
+def run_as_process(work: Callable[[], object]) -> None:
+    """Show the user's own errors without a traceback."""
+    # The collector would walk torch's modules again and again as they load, and once more at exit.
+    gc.set_threshold(200_000)
+    try:
+        work()
+    except (ShotflowError, OSError) as error:
+        sys.exit(f"error: {error}")
+    finally:
+        gc.freeze()

@@ -1,0 +1,1 @@
+"""Plan a discharge: predict a schedule, scan its parameters, or optimise them."""

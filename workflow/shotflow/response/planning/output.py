@@ -1,0 +1,100 @@
+"""What `shotflow plan` writes: tables, pictures and the optimised schedule."""
+
+from pathlib import Path
+
+import matplotlib as mpl
+import numpy as np
+import xarray as xr
+import yaml
+from matplotlib.figure import Figure
+
+from shotflow.deploy.model import Model
+from shotflow.deploy.predict_files import write_columns
+from shotflow.errors import ShotflowError
+from shotflow.files import atomic, write_text
+from shotflow.report.style import (
+    STYLE,
+    colour,
+    legend_below,
+    mark_simulated,
+    with_unit,
+    wrapped_panels,
+)
+from shotflow.response.planning.planner import Planner
+from shotflow.spreadsheets import write_csv
+
+
+def _label(array: xr.DataArray) -> str:
+    return with_unit(str(array.name), array.attrs.get("units", ""))
+
+
+def _save(figure: Figure, model: Model, path: Path) -> None:
+    legend_below(figure)
+    if model.recipe.simulated:
+        mark_simulated(figure, "Model trained on simulated shots")
+    with atomic(path) as partial:
+        figure.savefig(partial)
+    print(path)
+
+
+@mpl.rc_context(STYLE)
+def write_prediction(planner: Planner, stem: Path) -> None:
+    model, prediction = planner.model, planner.predict()
+    columns = {str(name): prediction[name].values for name in ["time", *prediction.data_vars]}
+    write_columns(Path(f"{stem}.prediction.csv"), columns)
+    names = [*model.outputs, *model.inputs]
+    figure, axes = wrapped_panels(len(names), 3 if len(names) < 13 else 4, 1.3)
+    time, flags = columns["time"], model.flags(planner.shot())
+    for axis, name in zip(axes, names, strict=True):
+        role = "predicted" if name in model.outputs else "scheduled"
+        axis.plot(time, columns[name], color=colour(role == "scheduled"), label=role)
+        if f"{name}_low" in columns:
+            band = (columns[f"{name}_low"], columns[f"{name}_high"])
+            axis.fill_between(time, *band, alpha=0.3, linewidth=0, label="90% interval")
+        for flag in (flag for flag in flags if name in flag["signal"].split(" + ")):
+            axis.axvspan(flag["start"], flag["end"], color="mistyrose", label="outside training")
+        axis.set_title(_label(prediction[name]))
+    figure.supxlabel("time (s)", size=8)
+    _save(figure, model, Path(f"{stem}.png"))
+    for line in prediction.attrs["flags"][:10]:
+        print(f"outside what training saw: {line}")
+
+
+@mpl.rc_context(STYLE)
+def write_scan(planner: Planner, names: list[str], points: int, stem: Path) -> None:
+    """A map over the first two parameters, averaged over any others."""
+    scan = planner.scan(dict.fromkeys(names, points))
+    write_csv(Path(f"{stem}.scan.csv"), scan.to_dataframe().reset_index().to_dict("list"))
+    shown = scan.mean(names[2:]) if len(names) > 2 else scan
+    figure, axes = wrapped_panels(len(planner.model.outputs), 3, 1.9)
+    across, outside = shown[names[0]], shown["outside"].values > 0
+    for axis, target in zip(axes, planner.model.outputs, strict=True):
+        values = shown[target].values
+        if len(names) == 1:
+            axis.plot(across, values)
+            marked = (across[outside], values[outside])
+        else:
+            up = shown[names[1]]
+            figure.colorbar(axis.pcolormesh(across, up, values.T))
+            axis.set_ylabel(_label(up))
+            marked = tuple(grid[outside] for grid in np.meshgrid(across, up, indexing="ij"))
+        if outside.any():
+            axis.plot(*marked, "x", color="red", ms=2, label="outside training")
+        axis.set(title=_label(shown[target]), xlabel=_label(across))
+    _save(figure, planner.model, Path(f"{stem}.scan.png"))
+
+
+def write_optimum(planner: Planner, stem: Path) -> None:
+    optimum = planner.optimise()
+    chosen = ", ".join(f"{n} = {optimum.schedule.parameters[n].value}" for n in optimum.values)
+    if not optimum.found:
+        raise ShotflowError(
+            "no schedule was found that meets the goal within the limits and inside what training "
+            f"saw. The nearest, {chosen}, misses:\n  " + "\n  ".join(optimum.unmet)
+        )
+    text = yaml.safe_dump(
+        optimum.schedule.model_dump(mode="json", exclude_unset=True), sort_keys=False
+    )
+    write_text(path := Path(f"{stem}.optimised.yaml"), text)
+    print(f"found {chosen}\n{path}")
+    write_prediction(Planner(planner.model, optimum.schedule), Path(f"{stem}.optimised"))

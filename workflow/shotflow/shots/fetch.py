@@ -1,0 +1,142 @@
+"""Downloads from HTTP and S3, with a cache, retries and progress."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from shotflow.errors import BadShotError, ShotflowError
+from shotflow.files import atomic, digest, sha256
+from shotflow.shots.formats import last_part
+from shotflow.shots.limits import MAX_DOWNLOAD_BYTES
+from shotflow.shots.names import safe_name
+
+Result = TypeVar("Result")
+PAUSES = (0.5, 2.0, 8.0)  # seconds between tries
+TIMEOUT = 60
+
+
+class NotFoundError(BadShotError):
+    """The server has no such file."""
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("SHOTFLOW_CACHE") or user_cache_path("shotflow")).expanduser()
+
+
+def public(url: str) -> str:
+    """A URL without its password or signature, fit for messages and provenance."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def retry(work: Callable[[], Result], url: str, passing: tuple[type[Exception], ...]) -> Result:
+    """A lasting failure is not the shot's fault, so it fails the job, which can be run again."""
+    pauses = list(PAUSES)
+    while True:
+        try:
+            return work()
+        except passing as error:
+            if not pauses:
+                raise ShotflowError(
+                    f"cannot fetch {public(url)} ({type(error).__name__}, {len(PAUSES) + 1} "
+                    "tries): check the address and the network, then run again"
+                ) from error
+            time.sleep(pauses.pop(0))
+
+
+@cache
+def _session() -> Any:
+    import requests
+
+    return requests.Session()
+
+
+@cache
+def _bucket(name: str, endpoint: str | None, anonymous: bool) -> Any:
+    from obstore.store import S3Store
+
+    config: Any = {"skip_signature": anonymous} | ({"endpoint": endpoint} if endpoint else {})
+    return S3Store(
+        name,
+        config=config,
+        client_options={"allow_http": True, "timeout": "1h", "read_timeout": f"{TIMEOUT}s"},
+        retry_config={"max_retries": 0},
+    )
+
+
+def _refused(url: str) -> ShotflowError:
+    return ShotflowError(f"the server refuses {public(url)}: check the address and your access")
+
+
+def _save(url: str, size: int, pieces: Iterable[Any], path: Path) -> None:
+    from tqdm import tqdm
+
+    bar = tqdm(desc=last_part(url).name, total=size or None, unit="B", unit_scale=True, delay=2)
+    with bar, path.open("wb") as file:
+        for piece in pieces:
+            bar.update(file.write(piece))
+            if max(size, file.tell()) > MAX_DOWNLOAD_BYTES:
+                raise BadShotError(f"the file passes the limit of {MAX_DOWNLOAD_BYTES >> 30} GiB")
+
+
+def _from_http(url: str, path: Path) -> None:
+    import requests
+
+    def attempt() -> None:
+        with _session().get(url, stream=True, timeout=TIMEOUT) as response:
+            if response.status_code in (404, 410):
+                raise NotFoundError(f"the server has no {public(url)}")
+            if response.status_code in (401, 403):
+                raise _refused(url)
+            response.raise_for_status()
+            size = int(response.headers.get("Content-Length", 0))
+            _save(url, size, response.iter_content(2**20), path)
+
+    retry(attempt, url, (requests.RequestException,))
+
+
+def _from_s3(url: str, path: Path) -> None:
+    from obstore import exceptions
+
+    parts = urlsplit(url)
+    # With no keys in the environment the client would ask a cloud's metadata service for some.
+    anonymous = not os.environ.get("AWS_ACCESS_KEY_ID")
+    bucket = _bucket(parts.netloc, os.environ.get("AWS_ENDPOINT_URL"), anonymous)
+
+    def attempt() -> None:
+        try:
+            response = bucket.get(parts.path.lstrip("/"))
+        except FileNotFoundError:
+            raise NotFoundError(f"the server has no {url}") from None
+        except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError):
+            raise _refused(url) from None
+        _save(url, response.meta["size"], response.stream(2**20), path)
+
+    retry(attempt, url, (exceptions.BaseError,))
+
+
+def download(url: str, expected: str = "", version: str = "", fresh: bool = False) -> Path:
+    """The cached copy of a file, which must have the SHA-256 `expected` if that is given.
+
+    Copies under different `version`s are kept apart.
+    """
+    getters = {"http": _from_http, "https": _from_http, "s3": _from_s3}
+    if (scheme := urlsplit(url).scheme) not in getters:
+        raise ShotflowError(f"cannot fetch {public(url)}: use http, https, s3 or mdsplus")
+    key = digest(url, expected, version)
+    path = cache_folder() / key[:2] / f"{key}-{safe_name(last_part(url).name)}"
+    if fresh or not path.exists() or (expected and sha256(path) != expected):
+        with atomic(path) as partial:
+            getters[scheme](url, partial)
+            if expected and (found := sha256(partial)) != expected:
+                raise BadShotError(
+                    f"the download has the SHA-256 {found}, not the sheet's: "
+                    "if the file was meant to change, correct the sheet"
+                )
+    return path

@@ -1,0 +1,49 @@
+"""Which format a location has, and what its shot is called, from its name alone."""
+
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from shotflow.shots.names import safe_name
+
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), "csv"),
+    **dict.fromkeys((".h5", ".hdf5", ".hdf"), "hdf5"),
+    **dict.fromkeys((".nc", ".nc4", ".cdf"), "netcdf"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".npy", ".npz"), "npy"),
+    ".mat": "mat",
+    ".zarr": "zarr",
+}
+IMAS_MASTER = "master.h5"
+FOLDER_MARKS = {IMAS_MASTER: "imas", "zarr.json": "zarr", ".zgroup": "zarr"}
+
+
+def is_url(location: str) -> bool:
+    return "://" in location
+
+
+def last_part(location: str) -> PurePosixPath:
+    path = unquote(urlsplit(location).path) if is_url(location) else Path(location).as_posix()
+    return PurePosixPath(PurePosixPath(path).name)
+
+
+def format_of(location: str) -> str | None:
+    if location.startswith("mdsplus://"):
+        return "mdsplus"
+    name = last_part(location)
+    if name.name == IMAS_MASTER:
+        return "imas"
+    if known := FORMATS.get(name.suffix.lower()):
+        return known
+    marks = (kind for mark, kind in FOLDER_MARKS.items() if Path(location, mark).exists())
+    return None if is_url(location) else next(marks, None)
+
+
+def whole(location: str) -> Path:
+    """The file, or the folder of files, that a local shot consists of."""
+    path = Path(location)
+    return path.absolute().parent if path.name == IMAS_MASTER else path
+
+
+def default_name(location: str) -> str:
+    return safe_name(last_part(location if is_url(location) else str(whole(location))).stem)
