@@ -53,7 +53,9 @@ class Signal(Locator):
     @field_validator("sign", mode="before")
     @classmethod
     def _sign_as_text(cls, sign: Any) -> Any:
-        return {"1": 1, "+1": 1, "-1": -1}.get(sign, sign.lower()) if isinstance(sign, str) else sign
+        return (
+            {"1": 1, "+1": 1, "-1": -1}.get(sign, sign.lower()) if isinstance(sign, str) else sign
+        )
 
     @field_validator("range")
     @classmethod

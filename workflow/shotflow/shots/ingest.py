@@ -1,6 +1,7 @@
 """The ingest stage: a batch of raw shots becomes a signal store."""
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 
@@ -23,25 +24,35 @@ def _file_hash(path: str, state: object) -> str:
     return sha256(Path(path))
 
 
-def read_entry(
+def _fetch_and_read(
     entry: Entry, layout: Layout, truth: bool = True, optional: Collection[str] = ()
-) -> Shot:
-    """Fetch, check and read one listed shot."""
+) -> tuple[Shot, str]:
+    """The shot, and the file that it was read from."""
     location = entry.location
     try:
         if is_url(location) and entry.sha256 and format_of(location) not in ("zarr", "mdsplus"):
             with reading(location):
                 location = str(download(location, entry.sha256))
-        shot = read_shot(location, layout, entry.name, truth, optional, entry.location)
+        return read_shot(location, layout, entry.name, truth, optional, entry.location), location
     except BadShotError as error:
         message = str(error).replace(location, shown(entry.location))
         raise BadShotError(f"shot {entry.name}: {message}") from error
+
+
+def _stamp(entry: Entry, shot: Shot, location: str) -> Shot:
     shot.provenance["file"] = shown(entry.location)
     if not is_url(location) and Path(location).is_file():
         shot.provenance["sha256"] = _file_hash(location, path_state(location))
         if entry.sha256 not in ("", shot.provenance["sha256"]):
             shot.provenance.setdefault("notes", []).append("its SHA-256 is not the sheet's")
     return shot
+
+
+def read_entry(
+    entry: Entry, layout: Layout, truth: bool = True, optional: Collection[str] = ()
+) -> Shot:
+    """Fetch, check and read one listed shot."""
+    return _stamp(entry, *_fetch_and_read(entry, layout, truth, optional))
 
 
 def ingest(shots: Shots, signals: Layout, out: Path, batch: str | None = None) -> None:
@@ -51,15 +62,25 @@ def ingest(shots: Shots, signals: Layout, out: Path, batch: str | None = None) -
     entries = list_shots(shots, signals)
     if batch is not None:
         entries = batches(entries, shots.batch)[batch]
-    with atomic(out) as partial:
+    with atomic(out) as partial, ThreadPoolExecutor(1) as behind:
         writer = StoreWriter(partial, signals)
+
+        def store(entry: Entry, shot: Shot, location: str) -> None:
+            writer.add(_stamp(entry, shot, location))
+
+        # One shot is hashed and written while the next is fetched and parsed.
+        storing = behind.submit(lambda: None)
         for done, entry in enumerate(entries):
             if is_url(entry.location):
                 print(f"[{done + 1}/{len(entries)}] {shown(entry.location)}", flush=True)
             try:
-                writer.add(read_entry(entry, signals))
+                read = _fetch_and_read(entry, signals)
             except BadShotError as error:
                 writer.reject(entry.name, shown(entry.location), str(error))
                 print(f"set aside: {error}", flush=True)
+                continue
+            storing.result()
+            storing = behind.submit(store, entry, *read)
+        storing.result()
         writer.close(versions() | {"simulated": shots.simulated})
     print(f"{len(writer.shots)} shots stored, {len(writer.rejected)} set aside")

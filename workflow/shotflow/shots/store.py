@@ -23,7 +23,7 @@ from shotflow.files import plain, read_json
 from shotflow.shots.shot import Array, Shot, Trace
 
 FORMAT_VERSION = 1
-CHUNK, SHARD = 2**17, 2**22  # samples
+CHUNK = 2**20  # samples
 LABELS = "labels"
 TIMESTAMP_WARNING = "Object at .snakemake_timestamp"
 
@@ -78,7 +78,6 @@ class StoreWriter:
             shape=(total,),
             dtype=dtype,
             chunks=(chunk,),
-            shards=(SHARD,) if total > CHUNK else None,
             chunk_key_encoding={"name": "default", "separator": "."},
             compressors=BloscCodec(cname="lz4", clevel=1, shuffle="shuffle"),
             fill_value=np.nan if dtype.startswith("f") else -1,
@@ -86,7 +85,7 @@ class StoreWriter:
             attributes=attrs,
             config={"write_empty_chunks": True},  # looking for them costs more than writing them
         )
-        buffer, filled, done = np.empty(min(total, SHARD), dtype), 0, 0
+        buffer, filled, done = np.empty(min(total, 4 * CHUNK), dtype), 0, 0
         for offset, length in pieces:
             self.spill.seek(offset)
             while length:
@@ -152,7 +151,7 @@ class Store:
         clocks = {name: array.metadata.dimension_names[0] for name, array in arrays.items()}
         total, first = np.sum(list(edges.values()), axis=0), 0
         while first < len(self.shots):
-            stop = max(first + 1, int(np.searchsorted(total, total[first] + CHUNK * 4)) - 1)
+            stop = max(first + 1, int(np.searchsorted(total, total[first] + CHUNK * 2)) - 1)
             block = {
                 name: np.split(array[at[0] : at[-1]], at[1:-1] - at[0])
                 for name, array in arrays.items()

@@ -14,7 +14,6 @@ from shotflow.shots.reader import Raw, Reader, usual_clock
 from shotflow.shots.shot import Array
 from shotflow.shots.table import MISSING, Row, number, open_table
 
-
 # Loading Numba takes as long as it saves on about this many bytes, so small jobs go without.
 COMPILED_FROM = 100 * 2**20
 

@@ -1,0 +1,61 @@
+import functools
+import http.server
+import threading
+from pathlib import Path
+
+import pytest
+
+from shotflow.shots import fetch
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("SHOTFLOW_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID", raising=False)
+    monkeypatch.setattr(fetch, "PAUSES", (0, 0))
+
+
+@pytest.fixture
+def real_data():
+    folder = Path(__file__).parents[3] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real shots are not in ../shared/data: they cannot be redistributed")
+    return folder
+
+
+class Handler(http.server.SimpleHTTPRequestHandler):
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        self.server.signed |= "Authorization" in self.headers
+        fault = self.server.faults.pop(0) if self.server.faults else None
+        if fault == "cut":
+            self.send_response(200)
+            self.send_header("Content-Length", "1000")
+            self.end_headers()
+            self.wfile.write(b"time,")
+        elif fault:
+            self.send_error(fault)
+        else:
+            super().do_GET()
+
+    def end_headers(self):
+        self.send_header("ETag", '"0"')
+        super().end_headers()
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Serves `server.folder` on loopback. Anonymous path-style S3 is the same protocol."""
+    folder = tmp_path / "served"
+    folder.mkdir()
+    handler = functools.partial(Handler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
+        running.folder, running.url = folder, f"http://127.0.0.1:{running.server_port}"
+        running.asked, running.faults, running.signed = [], [], False
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield running
+        running.shutdown()

@@ -1,0 +1,100 @@
+import time
+from pathlib import Path
+
+import pytest
+
+from shotflow.config.shots import Shots
+from shotflow.config.signals import Layout
+from shotflow.errors import ShotflowError
+from shotflow.shots.listing import Entry, batches, file_state, list_shots
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("x")
+
+
+def listed(folder, sheet=None, layout=None, **settings):
+    if sheet is not None:
+        (folder / "sheet.csv").write_text(sheet)
+        settings["sheet"] = folder / "sheet.csv"
+    return list_shots(Shots(**{"data": str(folder)} | settings), layout=layout)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        ("*supervised/*-{shot}.csv", ["9", "10"]),
+        ("**/*{shot}.csv", ["9", "10", "123"]),
+        ("{shot}.csv", ["run123"]),
+        (None, ["run123"]),
+    ],
+)
+def test_patterns(tmp_path, pattern, expected):
+    folder = tmp_path / "a [1]"
+    touch(folder, "supervised/a-b-10.csv", "unsupervised/c-9.CSV", "run123.csv", "._1.csv", "a.md")
+    assert [entry.name for entry in listed(folder, pattern=pattern)] == expected
+
+
+def test_a_sheet_from_a_spreadsheet(tmp_path):
+    sheet = (
+        "Campaign 3\n\nShot;File;Split;Label quality\n10,0;a\\b.h5;Val;rough\n;;;\n9;c.h5;TRAIN\n"
+    )
+    assert listed(tmp_path, sheet) == [
+        Entry("9", f"{tmp_path}/c.h5", "", {"split": "train", "label_quality": ""}),
+        Entry("10", f"{tmp_path}/a/b.h5", "", {"split": "validation", "label_quality": "rough"}),
+    ]
+
+
+def test_a_sheet_with_no_files_takes_them_from_the_pattern(tmp_path):
+    touch(tmp_path, "x-007.h5", "x-8.h5")
+    entries = listed(tmp_path, "shot\n7\n9\n", pattern="*-{shot}.h5")
+    assert entries[0].location == f"{tmp_path}/x-007.h5"
+    assert entries[1].name == "9" and not Path(entries[1].location).exists()
+
+
+@pytest.mark.parametrize(
+    ("sheet", "cause"),
+    [
+        ("shot,file\n../1,a\n", "line 2: '../1' cannot name a shot"),
+        ("shot,file\n1,a\n1.0,b\n", "line 3: shot 1 is listed twice"),
+        ("shot,file\n1.15061E+09,a\n", "lost digits"),
+        ("shot,file,split\n1,a,trian\n", "'trian' is not one of"),
+        ('shot,file,note\n1,a,"open\n2,b,c\n', "quotes"),
+        ("name,file\n1,a\n", "column named shot"),
+        ("", "empty"),
+    ],
+)
+def test_bad_sheets(tmp_path, sheet, cause):
+    with pytest.raises(ShotflowError, match=rf"sheet\.csv: .*{cause}"):
+        listed(tmp_path, sheet)
+
+
+def test_listing_errors_say_what_to_do(tmp_path):
+    touch(tmp_path, "a-1.h5", "b-1.h5")
+    with pytest.raises(ShotflowError, match="shot 1 is in both"):
+        listed(tmp_path, pattern="*-{shot}.h5")
+    with pytest.raises(ShotflowError, match=r"it holds a-1\.h5"):
+        listed(tmp_path, pattern="{shot}.csv")
+    with pytest.raises(ShotflowError, match="--data"):
+        listed(tmp_path, "shot,file\n1,a\n", data=None)
+    with pytest.raises(ShotflowError, match="limit of 200,000"):
+        listed(tmp_path, data="http://127.0.0.1:1", pattern="{shot}.h5", fetch=["1-9999999999"])
+
+
+def test_many_shots_list_quickly_and_batch_stably(tmp_path):
+    start = time.process_time()
+    entries = listed(tmp_path, "shot,file\n" + "".join(f"{i},{i}.h5\n" for i in range(20_000)))
+    assert time.process_time() - start < 2
+    before, after = batches(entries[:7000] + entries[7001:], 200), batches(entries, 200)
+    assert sum(before.get(key) != group for key, group in after.items()) == 1
+
+
+def test_file_state_follows_chunks_and_label_tables(tmp_path):
+    layout = Layout(inputs={"x": {}}, labels={"codes": ["L", "H"], "beside": "labels/{shot}.csv"})
+    entry, states = Entry("1", str(tmp_path / "1.zarr")), []
+    for name in ("2.zarr/x/0", "1.zarr/x/0", "1.zarr/x/1", "labels/1.csv", "labels/2.csv"):
+        touch(tmp_path, name)
+        states.append(file_state(entry, layout=layout))
+    assert len(set(states)) == 4 and states[-1] == states[-2]
