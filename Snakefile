@@ -1,4 +1,4 @@
-"""shotflow: from raw tokamak shots to trusted, fast models and a paper's figures."""
+# shotflow: from raw tokamak shots to trusted, fast models and a paper's figures.
 
 from snakemake.utils import min_version
 

@@ -6,7 +6,7 @@ split:
 budgets:
   quick: # the three largest networks are narrower than the paper's
     models:
-      fast: {training: {steps: 800}}
+      fast: {training: {steps: 800}, distil: 1200} # the teachers also label the unlabelled shots
       dense: &quick
         training: {steps: 800}
         search: {trials: 3, parallel: 3}
@@ -16,7 +16,7 @@ budgets:
       cnn_ssvae: *quick
       rnn: &rnn {<<: *quick, params: {<<: *checks, width: 128}}
       rnn_ssvae: *rnn
-      crnn: &crnn {<<: *quick, params: {<<: *checks, width: 64}}
+      crnn: &crnn {<<: *quick, params: {<<: *checks, width: 64, dropout: 0.1}}
       crnn_ssvae: *crnn
       resnet: *quick
       resnet_ssvae: *quick

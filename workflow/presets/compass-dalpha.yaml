@@ -27,8 +27,8 @@ preprocessing:
 models:
   fast:
     search: {trials: 2}
-    seeds: 4
-    distil: 2500
+    seeds: 3
+    distil: 1200
 
 budgets:
   full:

@@ -14,7 +14,7 @@ budgets:
       cnn_ssvae: *cnn
       rnn: &rnn {<<: *quick, params: {<<: *checks, width: 64}}
       rnn_ssvae: *rnn
-      crnn: &crnn {<<: *quick, params: {<<: *checks, width: 32}}
+      crnn: &crnn {<<: *quick, params: {<<: *checks, width: 32, dropout: 0.1}}
       crnn_ssvae: *crnn
       resnet: &resnet {<<: *quick, params: {<<: *checks, width: 32}}
       resnet_ssvae: *resnet

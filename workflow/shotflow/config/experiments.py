@@ -1,7 +1,7 @@
 """The papers' experiments. Each names the exhibits that it draws and the fits that it needs."""
 
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
@@ -46,7 +46,7 @@ class Retraining(Experiment):
     seeds: PositiveInt = 1
     """Fits for each case."""
 
-    def cases(self) -> list[dict[str, object]]:
+    def cases(self) -> list[dict[str, Any]]:
         raise NotImplementedError
 
     def fits(self) -> list[Fit]:
@@ -64,7 +64,7 @@ class LabelDelay(Retraining):
     delays: tuple[Duration, ...] = ("0 us", "100 us", "200 us")  # type: ignore[assignment]
     """Delays beside the study's own."""
 
-    def cases(self) -> list[dict[str, object]]:
+    def cases(self) -> list[dict[str, Any]]:
         return [{"delay": f"{delay} s"} for delay in self.delays] + [{}]
 
 
@@ -74,21 +74,21 @@ class LabelledShots(Retraining):
     counts: tuple[PositiveInt, ...] = (2, 5)
     """Numbers of shots, beside all that have labels."""
 
-    def cases(self) -> list[dict[str, object]]:
+    def cases(self) -> list[dict[str, Any]]:
         return [{"labelled": count} for count in self.counts] + [{}]
 
 
 class Transfer(LabelledShots):
     """Starting from a saved model (`start_from`) against starting from nothing."""
 
-    def cases(self) -> list[dict[str, object]]:
+    def cases(self) -> list[dict[str, Any]]:
         return [case | {"scratch": fresh} for case in super().cases() for fresh in (False, True)]
 
 
 class Leakage(Retraining):
     """Validation on a random fifth of the overlapping windows, which leaks, against by shot."""
 
-    def cases(self) -> list[dict[str, object]]:
+    def cases(self) -> list[dict[str, Any]]:
         return [{"leaky": True}, {}]
 
 

@@ -122,7 +122,7 @@ def build_dataset(
         recipe = recipe.model_copy(update={"envelope": envelope, "simulated": shots.simulated})
         write_json(folder / "recipe.json", recipe)
         write_csv(folder / "split.csv", {"shot": list(splits), "split": list(splits.values())})
-        summary = {
+        summary: dict[str, list[Any]] = {
             "shots": [
                 found.shots[entry.name] | {"split": splits[entry.name], "sheet": entry.columns}
                 for entry in entries

@@ -78,7 +78,7 @@ class Envelope(Frozen):
 
     def flags(self, inputs: Array, names: list[str]) -> list[Flag]:
         """Each stretch of samples that lies outside, by signal and in time order."""
-        found = []
+        found: list[Flag] = []
 
         def note(signal: str, reason: str, outside: Array) -> None:
             found.extend(Flag(signal, reason, start, stop) for start, stop in runs(outside))

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -41,7 +42,10 @@ def _write(model: Model, prediction: Prediction, out: Path, name: str) -> None:
     write_columns(out / name, prediction.columns)
     if model.recipe.task == "state":
         events = model.events(prediction.columns)
-        table = {"time": [round(e.time, 9) for e in events], "event": [e.event for e in events]}
+        table: dict[str, list[Any]] = {
+            "time": [round(e.time, 9) for e in events],
+            "event": [e.event for e in events],
+        }
         write_csv(out / "events" / name, table)
     keys = ("signal", "reason", "start", "end")
     write_csv(out / "flags" / name, {k: [flag[k] for flag in prediction.flags] for k in keys})
@@ -58,7 +62,7 @@ def predict_files(model: Model, files: list[Path], out: Path) -> None:
     failures, jobs = [], dict[str, tuple[Path, str | None]]()
     for file in dict.fromkeys(files):
         try:
-            shots: list[str | None] = [*(shots_in_file(file, model.recipe.signals) or [None])]
+            shots: list[Any] = shots_in_file(file, model.recipe.signals) or [None]
         except BadShotError as error:
             failures.append(str(error))
             continue

@@ -3,12 +3,14 @@
 import logging
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
 import torch
+from torch.backends import mha
 
 from shotflow.deploy.model import Model
 from shotflow.errors import ShotflowError
@@ -21,6 +23,7 @@ from shotflow.shots.shot import Array
 from shotflow.state.models.fast import FastNetwork as FastState
 
 TOLERANCE = 1e-4  # on probabilities, or on targets in their standard deviations
+OPSET = 18
 Runner = Callable[..., list[Array]]
 
 
@@ -49,13 +52,22 @@ def _accept(model: Model, path: Path, got: Array, wanted: Array) -> float:
     return error
 
 
+def _transposed(graph: Any, windows: Any) -> Any:
+    return graph.op("Transpose", windows, perm_i=[0, 2, 1])
+
+
 def _trace(
     graph: Graph, path: Path, example: dict[str, Array], outputs: list[str], axis: str | None
 ) -> None:
     """`axis` names the first axis of every input and output, if its length may vary."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), ExitStack() as stack:
         warnings.simplefilter("ignore")
+        # The fused transformer layer has no ONNX form.
+        stack.callback(mha.set_fastpath_enabled, mha.get_fastpath_enabled())
+        mha.set_fastpath_enabled(False)
+        torch.onnx.register_custom_op_symbolic("aten::asinh", lambda g, x: g.op("Asinh", x), OPSET)
+        torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, OPSET)
         # The newer exporter declares a fixed length for an LSTM's output, whatever the shot's.
         torch.onnx.export(
             graph.eval(),
@@ -67,7 +79,7 @@ def _trace(
             if axis
             else None,
             dynamo=False,
-            opset_version=18,
+            opset_version=OPSET,
         )
 
 
@@ -110,7 +122,7 @@ def _step(model: Model, out: Path, with_c: bool) -> dict[Path, float]:
     if abs(factor - round(factor)) > 1e-4 * factor or round(factor) < 1:
         raise ShotflowError("the step needs a raw rate that is a multiple of preprocessing.rate")
     smooth = max(1, recipe.preprocessing.samples(recipe.preprocessing.smooth))
-    taps = torch.from_numpy(filter_taps(round(factor), True, smooth))
+    taps = torch.from_numpy(filter_taps(round(factor), True, smooth).copy())
     graph = StateStep(model.card, model.network, taps, round(factor))
     values = _probe(model, 600 * stream.stride, 0)
     for column, signal in zip(values.T, recipe.signals.inputs.values(), strict=True):

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.typing import RcKeyType
 
 from shotflow.shots.shot import Array
@@ -21,7 +21,7 @@ STYLE: dict[RcKeyType, Any] = {
     "ytick.labelsize": 7,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.formatter.limits": (-3, 4),
     "lines.linewidth": 1.0,
     "lines.markersize": 3.5,

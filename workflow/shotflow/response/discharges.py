@@ -59,7 +59,7 @@ def draw_discharges(results: Results, shots: dict[str, Prepared], inputs: bool =
 def scenario(results: Results, shot: Prepared) -> str:
     """`ohmic`, or the heating systems that are on at some time."""
     envelope, names = results.recipe.envelope, list(results.recipe.signals.inputs)
-    on = (np.abs(shot.inputs - envelope.zero) > envelope.on).any(0)
+    on = np.abs(shot.inputs - envelope.zero).max(0) > envelope.on
     heating = results.outline.heating
     systems = [name for name in heating if any(on[names.index(power)] for power in heating[name])]
     return " + ".join(systems) or "ohmic"

@@ -19,9 +19,9 @@ def columns(
     network: ResponseNetwork, calibration: Calibration, shot: Prepared, time: Array | None = None
 ) -> dict[str, Any]:
     """A prediction in physical units, at each sample or at `time`. It is NaN where inputs are."""
+    values, spread = network.at(shot, time)
     recipe, time = network.recipe, shot.time if time is None else time
     assert recipe.target_scaler
-    values, spread = network.at(shot, time)
     if not shot.valid.all():
         rows = np.rint((time - shot.start) * shot.rate).astype(int)
         values[~shot.valid.take(rows, mode="clip")] = np.nan

@@ -7,6 +7,7 @@ sample and ends the filter at the present; the centred way interpolates and cent
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -38,6 +39,7 @@ def oversampling(step: float, rate: float) -> int:
     return max(1, math.ceil(0.99 / (step * rate)))
 
 
+@cache
 def filter_taps(factor: int, causal: bool, smooth: int = 1) -> Array:
     """A Hamming-windowed sinc, cut at 0.8 of the grid's Nyquist rate, in whole blocks.
 
@@ -143,7 +145,7 @@ def to_grid(
             continue
         trace, key = present[name], id(present[name].time)
         factor, wanted = factors[key], fine_grids[key]
-        if key in aligned and not np.isnan(trace.values).any():
+        if key in aligned and not np.isnan(trace.values.max()):
             fine = trace.values[aligned[key]]
         else:
             fine = sample_at(trace, wanted, settings.max_gap, causal)

@@ -60,7 +60,7 @@ def label_shot(model: Model, shot: Shot) -> Tables:
     events, confidence = model.events(prediction.columns), p.max(1)
     high = p[:, confinement_of(classes) == HIGH].sum(1)
     onsets = np.array([event.time for event in events if event.event == "ELM_start"])
-    h_modes = []
+    h_modes: list[dict[str, Any]] = []
     for start, end in _h_modes(events, time, np.nanmean(high) > 0.5):
         elms, inside = ((onsets >= start) & (onsets <= end)).sum(), (time >= start) & (time <= end)
         h_modes.append(

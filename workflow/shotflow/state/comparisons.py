@@ -12,7 +12,7 @@ from shotflow.report.style import (
     panels,
 )
 from shotflow.shots.shot import Array
-from shotflow.state.metrics import by_shot, macro_f1
+from shotflow.state.metrics import by_class, by_shot, macro_f1
 
 INTERVALS = "Bars are 95% bootstrap intervals over test shots and seeds."
 
@@ -20,7 +20,13 @@ INTERVALS = "Bars are 95% bootstrap intervals over test shots and seeds."
 def f1_of(results: Results, fits: list[Fit], seed: int = 0) -> tuple[float, Array]:
     """The mean test macro F1 of the fits, and its bootstrap draws."""
     matrices = np.array([by_shot(results.rows(fit.name)) for fit in fits])
-    return float(macro_f1(matrices.sum(1)).mean()), resampled(matrices, macro_f1, seed)
+    present = ~np.isnan(by_class(matrices.sum((0, 1)))["f1"])
+
+    def score(drawn: Array) -> Array:
+        # A draw that lacks a rare class must not gain by leaving it out of the mean.
+        return np.asarray(np.nan_to_num(by_class(drawn)["f1"][..., present]).mean(-1))
+
+    return float(macro_f1(matrices.sum(1)).mean()), resampled(matrices, score, seed)
 
 
 def curves(

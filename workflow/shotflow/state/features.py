@@ -67,7 +67,7 @@ def _all_strides(inputs: Array, stride: int, memory: Array, out: Array) -> None:
 def shot_features(inputs: Array, stride: int, offline: bool = False) -> Array:
     """(stride, feature). Offline, the features of the shot played backwards are added."""
     rows, channels = len(inputs) // stride, inputs.shape[1]
-    inputs = np.require(inputs[: rows * stride], np.float32, "CW")
+    inputs = np.require(inputs[: rows * stride], np.float32, ["C", "W"])
     out = np.empty((rows, feature_count(stride, channels)), np.float32)
     _all_strides(inputs, stride, new_memory(channels), out)
     return np.hstack([out, shot_features(inputs[::-1], stride)[::-1]]) if offline else out

@@ -111,7 +111,7 @@ def _sigmoid(value: np.float32) -> np.float32:
 
 @njit(cache=True, fastmath=True, error_model="numpy")
 def _dense(weights: Array, at: int, inputs: Array, rows: int, out: Array, columns: int) -> int:
-    """Apply the layer at `at`, a bias row and then (input, output); return where the next starts."""
+    """Apply the layer at `at`, a bias row and then (input, output); return where it ends."""
     n, start = np.uint64(columns), np.uint64(at)
     for j in range(n):
         out[j] = weights[start + j]

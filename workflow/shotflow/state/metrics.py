@@ -55,7 +55,7 @@ def summary(matrix: Array) -> dict[str, float]:
 
 
 def reliability(truth: Array, probabilities: Array) -> dict[str, Array]:
-    """Accuracy against confidence, in equal bins of the top probability. Empty bins are left out."""
+    """Accuracy against confidence, in those equal bins of the top probability that are used."""
     truth, probabilities = truth[truth >= 0], probabilities[truth >= 0]
     confidence, right = probabilities.max(1), probabilities.argmax(1) == truth
     bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)

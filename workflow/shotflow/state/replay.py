@@ -38,7 +38,7 @@ class Replay:
             + ", ".join(
                 f"p{p:g} {value:.1f}" for p, value in zip(PERCENTILES, values, strict=True)
             ),
-            f"{(self.latencies > self.deadline).mean():.2%} missed the {1e6 * self.deadline:g} us stride",
+            f"{(self.latencies > self.deadline).mean():.2%} took over {1e6 * self.deadline:g} us",
         ]
         bars = ["#" * int(np.ceil(40 * count / counts.max())) for count in counts]
         rows = zip(edges[1:], counts, bars, strict=True)

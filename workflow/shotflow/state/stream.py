@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from typing import Any
 
 import numpy as np
 import torch
@@ -50,10 +51,11 @@ class FastSteps:
     def __init__(self, network: FastNetwork) -> None:
         width, memory, layers = network.params.width, network.params.memory, len(network.layers)
         lstm, features = network.lstm.state_dict(), network.stem.in_features
+        convolutions: list[Any] = list(network.layers)
         dense = [
             (network.stem.weight, network.stem.bias),
             # The kernel puts the present before the past.
-            *((layer.weight.roll(width, 1), layer.bias) for layer in network.layers),
+            *((layer.weight.roll(width, 1), layer.bias) for layer in convolutions),
             (
                 torch.cat([lstm["weight_ih_l0"], lstm["weight_hh_l0"]], 1),
                 lstm["bias_ih_l0"] + lstm["bias_hh_l0"],

@@ -79,7 +79,8 @@ class TransitionScores:
         caption = (
             f"{self.kind} transitions in the test shots, with smoothing over "
             f"{self.rule.smoothing * self.microseconds:g} us and a length of "
-            f"{self.rule.length * self.microseconds:g} us, both chosen on validation. The paper's rule "
+            f"{self.rule.length * self.microseconds:g} us, both chosen on validation. "
+            "The paper's rule "
             "accepts any transition inside the window, so several can share one; one-to-one pairs "
             "the events that `predict` writes with the labels' own, each once."
         )

@@ -89,7 +89,7 @@ def match(true: Array, predicted: Array, tolerance: float) -> Array:
 def matched(
     shots: Shots, classes: tuple[str, ...], kind: Kind, rules: Calibration, tolerance: float
 ) -> tuple[Tally, Array]:
-    """Match the events that a model would report to the labels' own. Gives the timing errors too."""
+    """Match the events that a model would report to the labels' own, with their timing errors."""
     name = "L-H" if kind == "L-H" else "ELM_start"
 
     def rows(probabilities: Array, calibration: Calibration) -> Array:

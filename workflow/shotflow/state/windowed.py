@@ -55,7 +55,12 @@ class WindowNetwork(StateNetwork):
 
     @classmethod
     def space(cls, params: WindowParams) -> Space:
-        space = cls.SPACE | cls.SHAPES | {"activation": ["swish", "relu"], "batch": [64, 128]}
+        space: Space = {
+            **cls.SPACE,
+            **cls.SHAPES,
+            "activation": ["swish", "relu"],
+            "batch": [64, 128],
+        }
         if params.semi_supervised:
             space |= {
                 "alpha": Range(low=1e-3, high=1.0, log=True),

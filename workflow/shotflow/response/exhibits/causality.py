@@ -42,7 +42,7 @@ def make(results: Results) -> Exhibit:
         for t, target in enumerate(targets)
     )
     caption = (
-        f"Means over {len(shots)} training shots, with the targets interpolated to the inputs' rate. "
+        f"Means over {len(shots)} training shots, with targets interpolated to the grid. "
         "A shot in which a signal is constant is skipped, and a dash marks a pair with none left. "
         "The least of 16 tests on interpolated, drifting series is a screen, not a true p-value."
     )

@@ -1,6 +1,7 @@
 """The models compared in accuracy, weights and inference time (the paper's table 2)."""
 
 import timeit
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -46,9 +47,7 @@ def make(results: Results) -> Exhibit:
     for model in results.outline.trials:
         fits = results.fits_of(model)
         network = results.load(results.folder.fit(fits[0].name))[1]
-        seconds = min(
-            timeit.repeat(lambda n=network: n.at(shot, shot.target_time), number=1, repeat=5)
-        )
+        seconds = min(timeit.repeat(partial(network.at, shot), number=1, repeat=5))
         losses = [results.score(results.result(fit)["validation_loss"]) for fit in fits]
         records.append(
             {"model": model, "validation MSE": np.mean(losses)}
@@ -66,12 +65,9 @@ def make(results: Results) -> Exhibit:
         axis.grid(axis="y", linewidth=0.3)
     axes[0, 0].invert_yaxis()
     caption = (
-        "Each model after its own search. Bars are 95% bootstrap intervals over test shots and seeds. "
-        f"Times are for a {len(shot.inputs) / shot.rate:.3g} s discharge on one core, and vary from run to run."
+        "Each model after its own search. Bars are 95% bootstrap intervals over test shots and "
+        f"seeds. Times are for a {len(shot.inputs) / shot.rate:.3g} s discharge on one core, "
+        "and vary from run to run."
     )
-    return Exhibit(
-        "The models compared",
-        caption,
-        figure,
-        table.astype({"weights": "Int64"}).astype({"weights": object}).fillna({"weights": ""}),
-    )
+    table["weights"] = ["" if np.isnan(count) else str(int(count)) for count in table["weights"]]
+    return Exhibit("The models compared", caption, figure, table)

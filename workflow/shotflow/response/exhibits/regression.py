@@ -1,5 +1,7 @@
 """Predicted against measured shot means (the paper's figure 4)."""
 
+from typing import Any
+
 import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
@@ -16,7 +18,7 @@ def make(results: Results) -> Exhibit:
     assert recipe.target_scaler
     measured, predicted = map(recipe.target_scaler.unscale, shot_means(results.rows()))
     figure, axes = wrapped_panels(len(recipe.outputs), 3, 2.0)
-    table = {"shot": [shot.name for shot in results.data.test]}
+    table: dict[str, Any] = {"shot": [shot.name for shot in results.data.test]}
     for number, (name, signal) in enumerate(recipe.signals.targets.items()):
         axis, r2 = axes[number], scores[name]["shot_mean_r2"]
         axis.plot(measured[:, number], predicted[:, number], "o", alpha=0.7, markeredgewidth=0)

@@ -68,16 +68,15 @@ class FastNetwork(ResponseNetwork):
             self.register_buffer(name, torch.tensor(values), persistent=False)
 
     def pool(self, inputs: Array) -> Array:
-        """(..., time, input) to the means of each step's two halves. Step j ends at sample j * step."""
-        step, samples = self.spacing, inputs.shape[-2]
-        steps = -(-(samples - 1) // step) + 1
-        widths = [(0, 0)] * (inputs.ndim - 1) + [(step - 1, (steps - 1) * step + 1 - samples)]
-        padded = np.pad(inputs.swapaxes(-1, -2), widths, "edge")
-        half = -(-step // 2)
+        """The inputs' means over each step's two halves. Step j ends at sample j * step."""
+        step, half, rows = self.spacing, -(-self.spacing // 2), inputs.T
         halves = np.stack([np.arange(step) < half, np.arange(step) >= step - half], 1) / half
-        means = padded.reshape(-1, step) @ halves.astype(np.float32)
-        means = means.reshape(*padded.shape[:-1], steps, 2)
-        return np.moveaxis(means, -3, -1).reshape(*inputs.shape[:-2], steps, -1)
+        whole = (len(inputs) - 1) // step * step + 1
+        last = np.arange(whole, whole + step * (whole < len(inputs))).clip(max=len(inputs) - 1)
+        # The ends hold their sample. Taking them apart spares a padded copy of the whole shot.
+        parts = (rows[:, [0] * step], rows[:, 1:whole], rows[:, last])
+        blocks = [part.reshape(len(rows), -1, step) @ halves.astype(np.float32) for part in parts]
+        return np.concatenate(blocks, 1).transpose(1, 2, 0).reshape(-1, 2 * len(rows))
 
     def forward(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
         """(shot, step, 2 x input) to the scaled targets and the size of their errors."""

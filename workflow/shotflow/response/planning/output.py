@@ -21,6 +21,7 @@ from shotflow.report.style import (
     wrapped_panels,
 )
 from shotflow.response.planning.planner import Planner
+from shotflow.shots.shot import Array
 from shotflow.spreadsheets import write_csv
 
 
@@ -72,7 +73,7 @@ def write_scan(planner: Planner, names: list[str], points: int, stem: Path) -> N
         values = shown[target].values
         if len(names) == 1:
             axis.plot(across, values)
-            marked = (across[outside], values[outside])
+            marked: tuple[Array, ...] = (across.values[outside], values[outside])
         else:
             up = shown[names[1]]
             figure.colorbar(axis.pcolormesh(across, up, values.T))

@@ -13,6 +13,7 @@ import xarray as xr
 
 from shotflow.errors import ShotflowError
 from shotflow.plugins import suggestion
+from shotflow.response.network import ResponseNetwork
 from shotflow.response.planning.schedule import Schedule
 from shotflow.response.task import columns
 from shotflow.shots.shot import Array, Shot, Trace
@@ -80,7 +81,7 @@ class Planner:
         return np.array([t for t, _ in points]), np.array([v for _, v in points])
 
     def shot(self, **values: float) -> Shot:
-        """The inputs. Beyond its breakpoints an input holds its end value, or follows the past shot."""
+        """The inputs. Beyond its breakpoints, each holds its end value or follows the past shot."""
         _require_known("parameters", values, list(self.schedule.parameters))
         points = {name: self._breakpoints(name, values) for name in self.schedule.inputs}
         signals = (
@@ -131,6 +132,7 @@ class Planner:
         if first < whole[0] - slack or last > whole[1] + slack:
             raise ShotflowError(f"goal.during must lie within {whole[0]:g} s to {whole[1]:g} s")
         time = np.linspace(first, last, CHECKED_TIMES)
+        assert isinstance(model.network, ResponseNetwork)
         span = columns(model.network, model.card.calibration, shot, time)
         rows = np.rint((time - shot.start) * shot.rate).astype(int)
         inputs = model.recipe.scaler.unscale(shot.inputs.take(rows, 0, mode="clip"))

@@ -1,5 +1,7 @@
 """Supervised against semi-supervised training, for every family (the paper's figure 8)."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -21,7 +23,7 @@ def make(results: Results) -> Exhibit:
     figure, axes = panels(2, 1, 1.9, sharex=True)
     families: list[str] = []
     scored: dict[tuple[str, int], tuple[float, Array]] = {}
-    records = []
+    records: list[dict[str, Any]] = []
     for model in results.outline.trials:
         fits = results.fits_of(model)
         result = results.result(fits[0])

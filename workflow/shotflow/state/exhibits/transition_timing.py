@@ -22,6 +22,7 @@ def make(results: Results) -> Exhibit:
         errors = pd.Series(errors * scores.microseconds)
         edges = np.arange(-window - 0.5, window + 1, 1 if window < 20 else 7) * scores.microseconds
         axis.hist(errors, edges)
+        axis.locator_params(nbins=5)
         axis.set(title=kind, xlabel="predicted less true time (us)", ylabel="transitions")
         counts = {"true": tally.true, "predicted": tally.predicted, "matched": tally.right}
         spread = {f"{share:.0%} (us)": errors.quantile(share) for share in (0.05, 0.5, 0.95)}

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from pydantic import Field, PositiveInt
-from torch import Tensor, nn
+from torch import Tensor, arange, nn, no_grad, randn
 
 from shotflow.config.models import Space
 from shotflow.state.windowed import WindowNetwork, WindowParams
@@ -20,16 +20,28 @@ class CrnnParams(WindowParams):
 
 
 class OverParts(nn.Module):
-    def __init__(self, encoder: nn.Module, length: int, hop: int) -> None:
+    index: Tensor
+
+    def __init__(self, encoder: nn.Module, window: int, length: int, hop: int) -> None:
         super().__init__()
-        self.encoder, self.length, self.hop = encoder, length, hop
-        self.lstm = nn.LSTM(MEMORY, MEMORY, 2, batch_first=True)
+        self.encoder, self.lstm = encoder, nn.LSTM(MEMORY, MEMORY, 2, batch_first=True)
+        spare = (window - length) % hop  # the last part ends at the present
+        self.register_buffer("index", arange(spare, window).unfold(0, length, hop), False)
 
     def forward(self, windows: Tensor) -> Tensor:
-        spare = (windows.shape[2] - self.length) % self.hop  # the last part ends at the present
-        parts = windows[..., spare:].unfold(2, self.length, self.hop).transpose(1, 2)
-        encoded = self.encoder(parts.flatten(0, 1)).unflatten(0, parts.shape[:2])
-        return self.lstm(encoded)[0][:, -1]
+        parts = windows[:, :, self.index].transpose(1, 2).flatten(0, 1)
+        return self.lstm(self.encoder(parts).reshape(-1, len(self.index), MEMORY))[0][:, -1]
+
+
+@no_grad()
+def _even_out(layers: nn.Module, probe: Tensor) -> None:
+    """Scale each layer to give unit variance. Else the input fades away in ten with no norm."""
+    for layer in (module for module in layers.modules() if not list(module.children())):
+        if isinstance(layer, nn.Conv1d | nn.Linear):
+            assert layer.bias is not None
+            layer.bias.zero_()
+            layer.weight /= layer(probe).std()
+        probe = layer(probe)
 
 
 class Crnn(WindowNetwork):
@@ -42,16 +54,14 @@ class Crnn(WindowNetwork):
         width, layers, channels = self.params.width, nn.Sequential(), self.n_inputs
         for group in ([-(-width // 4), -(-width // 2)], [width] * 3, [width] * 3):
             for filters in group:
-                layers.append(convolution := nn.Conv1d(channels, filters, 3, padding=1))
-                # torch's default start fades to nothing through eight layers with no norm.
-                nn.init.kaiming_normal_(convolution.weight)
-                layers.append(self.activation())
+                layers.extend([nn.Conv1d(channels, filters, 3, padding=1), self.activation()])
                 channels = filters
             layers.extend([nn.Dropout(self.params.dropout), nn.MaxPool1d(2, ceil_mode=True)])
         dense = perceptron([self.flat_size(layers, length), 64, MEMORY], self.activation)
         encoder = nn.Sequential(layers, nn.Flatten(), dense, self.activation())
+        _even_out(encoder, randn(256, self.n_inputs, length))
         head = perceptron([MEMORY, MEMORY, self.n_outputs], self.activation)
-        return nn.Sequential(OverParts(encoder, length, hop), head)
+        return nn.Sequential(OverParts(encoder, self.recipe.window, length, hop), head)
 
 
 NETWORK = Crnn

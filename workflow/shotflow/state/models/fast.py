@@ -93,7 +93,7 @@ class FastNetwork(StateNetwork):
         return self(self.tensor(features)[None])[0, self.tensor(decisions)]
 
     def _segment(self, shot: Prepared, rng: np.random.Generator) -> tuple[Array, Array]:
-        """The features and labels of a random segment, with its speed, contrast and offset changed."""
+        """A random segment's features and labels, with its speed, contrast and offset changed."""
         stride, length = self.recipe.stride, self.params.segment
         speed, contrast = np.exp(rng.uniform(-1, 1, 2) * self.params.stretch)
         total = max(1, int((len(shot.inputs) - 1) / speed) // stride)
@@ -123,16 +123,16 @@ class FastNetwork(StateNetwork):
             longest = max(len(labels) for _, labels in segments)
             features = np.zeros((batch, longest, self.stem.in_features), np.float32)
             labels, real = np.full((batch, longest), UNLABELLED), np.zeros((batch, longest), bool)
-            for row, (values, truth) in enumerate(segments):
-                filled = (row, slice(len(truth)))
-                features[filled], labels[filled], real[filled] = values, truth, True
+            for row, (values, known) in enumerate(segments):
+                filled = (row, slice(len(known)))
+                features[filled], labels[filled], real[filled] = values, known, True
             inputs = self.tensor(features)
             # Softmax over a leading axis vectorises; over four trailing classes it does not.
             log_p = self(inputs).permute(2, 0, 1).contiguous().log_softmax(0)
             if teachers:
                 with torch.no_grad():
-                    taught = sum(t(inputs).permute(2, 0, 1).contiguous() for t in teachers)
-                wanted = torch.softmax(taught / len(teachers), 0)
+                    taught = torch.stack([teacher(inputs) for teacher in teachers]).mean(0)
+                wanted = taught.permute(2, 0, 1).contiguous().softmax(0)
                 return -(wanted * log_p).sum(0)[self.tensor(real)].mean()
             truth = self.tensor(labels)
             weight = weights[truth] * (truth >= 0)

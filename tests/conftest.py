@@ -1,0 +1,15 @@
+import pytest
+from hypothesis import settings
+
+from making import REPO, shotflow
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def results(tmp_path_factory):
+    """Both tasks, with a tiny version of every experiment, run end to end."""
+    out = tmp_path_factory.mktemp("run") / "my {results} & more"
+    shotflow("run", "--config", REPO / "tests" / "tiny.yaml", "--out", out)
+    return out

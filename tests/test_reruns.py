@@ -1,0 +1,186 @@
+"""A change reruns just what depends on it, and the workflow minds other people's files."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from making import REPO, shotflow, study_of, write_shots
+from shotflow.config.load import resolve
+from shotflow.files import atomic
+from shotflow.pipeline import sources
+from shotflow.pipeline.plan import Plan
+
+
+def write_config(folder, **changes):
+    study = study_of(folder / "raw", **changes)
+    study["description"] = "<script>alert(1)</script> {x} $(touch ran) 'quoted'"
+    study["shots"]["batch"] = 3
+    (folder / "config.yaml").write_text(yaml.safe_dump({"studies": {"toy": study}}))
+
+
+def run(folder, *extra, ok=True):
+    return shotflow("run", "--config", "config.yaml", "--", *extra, cwd=folder, ok=ok)
+
+
+def pending(folder):
+    """How many jobs of each rule a run would start."""
+    counts = dict(re.findall(r"^([a-z_]+) +(\d+)$", run(folder, "--dry-run"), re.M))
+    return {
+        rule: int(n)
+        for rule, n in counts.items()
+        if rule not in ("all", "total", "record_settings")
+    }
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toy")
+    write_shots(folder / "raw", 12)
+    (folder / "raw" / "5.csv").write_text("time,<b>light</b>\n0,1\n1,2\n")
+    write_config(folder)
+    run(folder)
+    return folder
+
+
+@pytest.fixture
+def toy(finished):
+    """The finished run, with its config and raw files put back afterwards."""
+    files = {path: (path.read_bytes(), path.stat()) for path in (finished / "raw").iterdir()}
+    yield finished
+    write_config(finished)
+    for path in (finished / "raw").iterdir():
+        path.unlink()
+    for path, (content, stat) in files.items():
+        path.write_bytes(content)
+        os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+
+
+def test_users_text_stays_text_and_rejected_shots_are_listed(finished):
+    page = (finished / "results" / "toy" / "report.html").read_text()
+    assert "&lt;script&gt;alert(1)" in page and "<b>light</b>" not in page and "5.csv" in page
+    assert not list(finished.rglob("ran"))
+
+
+def test_more_trials_run_only_the_new_ones(toy):
+    models = study_of("")["models"]
+    models["fast"]["search"]["trials"] = 3
+    write_config(toy, models=models)
+    jobs = pending(toy)
+    assert (jobs["run_trial"], jobs["propose_trials"]) == (2, 1)
+    assert not jobs.keys() & {"ingest_shots", "build_dataset", "fit_baselines"}
+
+
+@pytest.mark.parametrize("shot", [2, 13])
+def test_a_changed_or_new_shot_ingests_its_batch_alone(toy, tmp_path, shot):
+    shutil.copy(
+        write_shots(tmp_path, 13, lambda _, signal: 2 * signal) / f"{shot}.csv", toy / "raw"
+    )
+    assert len(list(toy.glob("results/toy/stores/*.zarr"))) > 1 == pending(toy)["ingest_shots"]
+
+
+def test_without_snakemakes_metadata_nothing_reruns_and_a_change_still_does(toy):
+    shutil.rmtree(toy / "results" / ".snakemake")
+    assert pending(toy) == {}
+    write_config(toy, preprocessing={"rate": "20 kHz", "delay": "0 us"})
+    assert "build_dataset" in (jobs := pending(toy)) and "ingest_shots" not in jobs
+
+
+def test_a_lost_figure_is_drawn_again_with_the_report_alone(toy):
+    (toy / "results" / "toy" / "figures" / "confusion.pdf").unlink()
+    assert pending(toy) == {"draw_exhibit": 1, "write_report": 1}
+    run(toy)
+
+
+@pytest.mark.parametrize(
+    ("edited", "stages"),
+    [
+        ("state/exhibits/confusion.py", {"exhibit-confusion"}),
+        ("state/baselines.py", {"baselines"}),
+        ("state/stream.py", set()),
+        ("shots/readers/csv.py", {"ingest"}),
+    ],
+)
+def test_an_edit_to_the_source_reruns_its_own_stage(tmp_path, monkeypatch, edited, stages):
+    config = resolve({"out": tmp_path / "out", "studies": {"toy": study_of(write_shots(tmp_path))}})
+
+    def digests():
+        sources.source_hash.cache_clear()
+        return {key: job.digest for key, job in Plan(config).studies["toy"].jobs.items()}
+
+    before = digests()
+    copy = shutil.copytree(
+        sources.PACKAGE, tmp_path / "reinstalled", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    monkeypatch.setattr(sources, "PACKAGE", copy)
+    assert digests() == before
+    with (copy / edited).open("a") as file:
+        file.write("# an edit\n")
+    changed = {key for key, value in digests().items() if before[key] != value}
+    sources.source_hash.cache_clear()
+    assert {re.sub("^ingest-.*", "ingest", key) for key in changed} == stages
+
+
+def test_a_folder_of_someone_elses_is_refused(tmp_path):
+    write_config(tmp_path)
+    write_shots(tmp_path / "raw")
+    (notes := tmp_path / "results" / "toy" / "dataset").mkdir(parents=True)
+    assert "did not write" in run(tmp_path, ok=False) and notes.exists()
+
+
+def test_a_live_runs_lock_holds_and_a_dead_runs_does_not(toy):
+    holder = "import sys, filelock\nwith filelock.SoftFileLock(sys.argv[1]): input('held\\n')"
+    lock = toy / "results" / ".shotflow" / "lock"
+    (toy / "results" / "toy" / "report.html").unlink()
+    with subprocess.Popen(
+        [sys.executable, "-c", holder, lock], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as live:
+        live.stdout.readline()
+        assert "another run is using" in run(toy, ok=False)
+        live.kill()
+    assert lock.exists() and "report:" in run(toy)
+
+
+def test_a_full_disk_is_a_clear_error_and_leaves_no_output(toy, tmp_path):
+    (settings,) = (toy / "results" / "toy" / "work" / "settings" / "ingest-first").glob("*.json")
+    stage = [
+        sys.executable,
+        "-m",
+        "shotflow.pipeline.stages",
+        "ingest",
+        settings,
+        "--out",
+        tmp_path / "s.zarr",
+    ]
+    done = subprocess.run(
+        ["bash", "-c", 'ulimit -f 4; exec "$@"', "-", *stage], capture_output=True, text=True
+    )
+    assert done.stderr.startswith("error: ") and "too large" in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    (tmp_path / "a").write_text("old")
+    with pytest.raises(OSError), atomic(tmp_path / "a") as partial:
+        partial.write_text("half")
+        raise OSError
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_workflow_is_a_snakemake_module(finished, tmp_path):
+    study = study_of(finished / "raw")
+    lines = [
+        "module flow:",
+        f"    snakefile: {str(REPO / 'Snakefile')!r}",
+        f"    config: {{'studies': {{'toy': {study!r}}}}}",
+    ]
+    (tmp_path / "Snakefile").write_text("\n".join([*lines, "use rule * from flow as flow_*\n"]))
+    command = [sys.executable, "-m", "snakemake", "results/toy/metrics.json", "--cores", "1"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    ours, theirs = (folder / "results" / "toy" / "metrics.json" for folder in (tmp_path, finished))
+    assert ours.read_text() == theirs.read_text()

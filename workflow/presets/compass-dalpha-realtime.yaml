@@ -1,0 +1,4 @@
+# For feedback control: each decision describes the latest sample.
+preset: compass-dalpha
+preprocessing:
+  delay: 0 us
