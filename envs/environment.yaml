@@ -1,0 +1,34 @@
+# What each job runs in under `snakemake --sdm conda`. The pins are those of constraints.txt.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - filelock==4.7.0
+      - h5py==3.16.0
+      - jinja2==3.1.6
+      - matplotlib==3.11.2
+      - netcdf4==1.7.6
+      - numba==0.68.1
+      - numpy==2.4.6
+      - obstore==0.12.1
+      - optuna==5.1.0
+      - pandas==3.1.2
+      - pint==0.25.3
+      - platformdirs==4.16.0
+      - plotly==7.3.0
+      - psutil==7.2.2
+      - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - requests==2.34.2
+      - safetensors==0.8.0
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
+      - snakemake==9.27.2
+      - torch==2.13.0
+      - tqdm==4.70.2
+      - typer==0.35.0
+      - xarray==2026.9.0
+      - zarr==3.1.6
