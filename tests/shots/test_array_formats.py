@@ -105,6 +105,14 @@ def test_truncated_files_are_named(tmp_path, name, kept):
         read_shot(path, layout(**signal))
 
 
+def test_a_truncated_zarr_chunk_is_named(tmp_path):
+    dataset().to_zarr(tmp_path / "a.zarr", zarr_format=2)
+    chunk = tmp_path / "a.zarr" / "ip" / "0"
+    chunk.write_bytes(chunk.read_bytes()[:100])
+    with pytest.raises(BadShotError, match=r"a\.zarr: .*cut short"):
+        read_shot(tmp_path / "a.zarr", layout())
+
+
 def test_a_pickle_is_never_loaded(tmp_path):
     np.savez(tmp_path / "a.npz", t=MS, ip=IP.astype(object))
     with pytest.raises(BadShotError, match="pickle"):

@@ -42,7 +42,9 @@ def read(folder, text, layout=LAYOUT, **options):
         "ip,time_s,d_alpha\n3000,0.0035,0.75\n-1000,0.0015,0.25\n2000,0.0025,n/a\n",
     ],
 )
-def test_files_as_people_save_them(tmp_path, text):
+@pytest.mark.parametrize("compiled_from", [0, np.inf])
+def test_files_as_people_save_them(tmp_path, monkeypatch, text, compiled_from):
+    monkeypatch.setattr("shotflow.shots.readers.csv.COMPILED_FROM", compiled_from)
     signals = read(tmp_path, text).signals
     assert_allclose(signals["ip"].time, [0.0015, 0.0025, 0.0035])
     assert_allclose(signals["ip"].values, [-1, 2, 3])
@@ -64,6 +66,7 @@ def test_files_as_people_save_them(tmp_path, text):
         ("time,dalpha,i_p\n1,1,1\n", "d_alpha: .*did you mean 'dalpha'.*ip: .*'i_p'"),
         ("time,d_alpha,ip,ip\n1,1,1,2\n", "rename one"),
         ("time,d_alpha [kV],ip\n1,1,1\n", "'kV', does not convert"),
+        ("time;d_alpha;ip\n1.050;1;-2.000\n1.051;2;7\n", "'1.050' may separate thousands"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("time,d_alpha,ip\n" + "".join(f"{i // 2},{i},1\n" for i in range(20)), "too few digits"),
     ],
@@ -93,6 +96,13 @@ def test_a_long_table_is_never_read_as_one_shot(tmp_path):
         read_shot(tmp_path / "7.csv", LAYOUT)
     assert_allclose(read(tmp_path, CLEAN).signals["ip"].values, [-1, 2, 3], rtol=1e-6)
     assert shots_in_file(tmp_path / "7.csv", LAYOUT) is None
+
+
+def test_names_that_only_look_like_a_shot_or_a_signal(tmp_path):
+    text = "t,pulse,x\n1,0,5\n2,1,6\n"
+    layout = Layout(time_unit="s", inputs={"x": {}, "T": {"absent": "gap"}})
+    signals = read(tmp_path, text, layout).signals
+    assert list(signals["x"].values) == [5, 6] and not len(signals["T"].time)
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

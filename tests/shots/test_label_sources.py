@@ -82,6 +82,7 @@ def test_elm_times(tmp_path):
         ("7,0,0.005,L\n7,0.002,0.009,H\n", "lines 2 and 3 give one time two states"),
         ("7,0.005,0.001,L\n", "line 2: .* before the start"),
         ("7,0,0.005,X\n", "line 2: the code 'X'"),
+        ("7,0,4,L\n7,4,9,H\n", r"labels\.time_unit"),
         ("7,1,4,L\n", r"labels\.time_unit"),
     ],
 )

@@ -63,12 +63,12 @@ def test_mast_over_http(server, version):
     shot = read_entry(entry, response.signals)
     values = {name: trace.values[0] for name, trace in shot.signals.items() if len(trace.time)}
     expected = {
-        "ip": 600,
+        "ip": 6e5,
         "ne_line": 3e19,
-        "solenoid": 20,
+        "solenoid": 2e4,
         "beta_n": 2,
         "beta_t": 5,
-        "w_mhd": 90,
+        "w_mhd": 9e4,
         "q95": 4,
     }
     assert values == pytest.approx(expected) and shot.provenance["release"] == "abc"
@@ -79,7 +79,7 @@ def test_mast_over_http(server, version):
     assert not [path for path in server.asked if "summary/ip" in path and ".zgroup" not in path]
 
     write_mast(server.folder / "7.zarr", version, commit="def", ip=7e5)
-    assert_allclose(read_entry(entry, response.signals).signals["ip"].values, 700)
+    assert_allclose(read_entry(entry, response.signals).signals["ip"].values, 7e5)
 
     (server.folder / "labels").mkdir()
     (server.folder / "labels" / "7.csv").write_text("Time,Height,Type,Valid\n0.005,1,Type I,1.0\n")

@@ -18,7 +18,7 @@ signals:
     ip:
       path: summary/ip
       aliases: [summary/plasma_current, core_profiles/plasma_current]
-      unit: kA
+      unit: A
       fill: [-999]
     ne_line:
       path: summary/line_average_n_e
@@ -28,15 +28,16 @@ signals:
     p_nbi:
       path: summary/power_nbi
       aliases: [summary/total_power, core_profiles/tot_sum_power]
-      unit: MW
+      unit: W
       fill: [-999]
       absent: idle # an ohmic shot has no record of the beams
     solenoid:
       path: pf_active/solenoid_current
       aliases: [pf_active/coil_current, summary/sol_current, core_profiles/sol_current]
       channel: SOL
-      unit: kA
+      unit: A
       fill: [-999]
+      absent: gap
   # A reconstruction that failed gives negative values. A shot may lack some targets.
   targets:
     beta_n:
@@ -51,8 +52,8 @@ signals:
       path: equilibrium/plasma_energy
       # Today's `wmhd` is another quantity. Early releases have only `whmd`, the diamagnetic energy.
       aliases: [equilibrium/whmd]
-      unit: kJ
-      range: [0, 1000]
+      unit: J
+      range: [0, 1.0e+6]
       absent: gap
     q0: {path: equilibrium/q_axis, aliases: [equilibrium/q0], range: [0, 30], absent: gap}
     q95: {path: equilibrium/q95, range: [0, 50]}
@@ -66,6 +67,7 @@ split:
 preprocessing:
   rate: 1 kHz
   scaler: standard
+  expendable: [solenoid]
   window: 64 ms
 
 models:

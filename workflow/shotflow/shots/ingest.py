@@ -36,7 +36,8 @@ def _fetch_and_read(
         return read_shot(location, layout, entry.name, truth, optional, entry.location), location
     except BadShotError as error:
         message = str(error).replace(location, shown(entry.location))
-        raise BadShotError(f"shot {entry.name}: {message}") from error
+        prefix = f"shot {entry.name}: "  # a long table's message has it already
+        raise BadShotError(prefix + message.replace(prefix, "", 1)) from error
 
 
 def _stamp(entry: Entry, shot: Shot, location: str) -> Shot:

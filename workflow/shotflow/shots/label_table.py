@@ -134,9 +134,10 @@ def paint(intervals: list[Interval], under: Trace, labels: Labels) -> tuple[Arra
             stop = max(one.end - slack, one.start + slack)
             values[slice(*np.searchsorted(time, [one.start - slack, stop]))] = one.state
     outside = sum(one.end < time[0] or one.start > time[-1] for one in intervals)
-    if intervals and outside == len(intervals):
+    latest = max((one.start for one in intervals), default=0)
+    if outside and (outside == len(intervals) or latest > 50 * np.abs(time[[0, -1]]).max()):
         raise BadShotError(
-            f"its times ({min(intervals).start:g} s on) miss the shot ({time[0]:g} to "
-            f"{time[-1]:g} s): if they are not in seconds, set signals.labels.time_unit"
+            f"its times (up to {latest:g} s) miss the shot ({time[0]:g} to {time[-1]:g} s): "
+            "if they are not in seconds, set signals.labels.time_unit"
         )
     return values, list(np.searchsorted(time, [one.start - slack for one in elms])), outside

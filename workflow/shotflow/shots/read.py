@@ -143,7 +143,7 @@ def _assemble(
             problems.setdefault(str(error), []).append(key)
     messages = [f"{', '.join(keys)}: {problem}" for problem, keys in problems.items()]
     if messages := messages + _disjoint(signals, required):
-        raise BadShotError("; ".join(messages))
+        raise BadShotError((f"shot {name}: " if source.shot else "") + "; ".join(messages))
     provenance: dict[str, Any] = dict(source.reader.provenance())
     saturated = {
         key: saturated_share(signals[key].values, signal.saturation)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -68,11 +69,17 @@ class Source:
     @cached_property
     def shot_column(self) -> Array | None:
         candidates = (self.layout.shot,) if self.layout.shot else SHOT_COLUMNS
-        # A signal may well be called `pulse`.
         signals = {where.path or key for key, where in self.layout.signals.items()}
         found = (self.reader.find(name) for name in candidates if name not in signals)
-        path = next(filter(None, found), None)
-        return None if path is None else np.ravel(self.read(path).values)
+        for path in filter(None, found):
+            column = np.ravel(self.read(path).values)
+            if self.layout.shot or column.dtype.kind not in "fiu":
+                return column
+            # A column called `pulse` may be a waveform or a flag instead.
+            known = column[:1] if (column == column[:1]).all() else column[np.isfinite(column)]
+            if (known >= 1).all() and (known % 1 == 0).all():
+                return column
+        return None
 
     @cached_property
     def shots(self) -> dict[str, Array]:
@@ -93,11 +100,14 @@ class Source:
         self.unnamed_rows = len(column) - sum(map(len, shots.values()))
         return shots
 
+    @cached_property
+    def by_key(self) -> dict[str, str]:
+        return {shot_key(name): name for name in self.shots}
+
     def select(self, name: str | None, strict: bool) -> None:
         """Choose the shot to read. With `strict`, a file that names one shot must name this."""
         self.clocks, self.notes, self.shot = {}, [], None
-        held = list(self.shots)
-        own = next((one for one in held if name and shot_key(one) == shot_key(name)), None)
+        held, own = list(islice(self.shots, 4)), self.by_key.get(shot_key(name or "?"))
         if len(held) > 1 and own:
             self.shot = own
             if self.unnamed_rows:
@@ -187,6 +197,8 @@ class Source:
         absence = None
         for path in filter(None, map(self.reader.find, where.paths(key))):
             raw = self.read(path)
+            if path == raw.clock and path not in where.paths(key):  # `T` is not the clock `t`
+                continue
             clock = self._clock(raw, where)
             try:
                 values = self._channel(raw, where, clock)

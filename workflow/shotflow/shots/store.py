@@ -73,13 +73,14 @@ class StoreWriter:
     ) -> None:
         total = sum(length for _, length in pieces)
         chunk = min(CHUNK, max(total, 1))
+        packed = BloscCodec(cname="lz4", clevel=1, shuffle="shuffle")
         array = self.group.create_array(
             name,
             shape=(total,),
             dtype=dtype,
             chunks=(chunk,),
             chunk_key_encoding={"name": "default", "separator": "."},
-            compressors=BloscCodec(cname="lz4", clevel=1, shuffle="shuffle"),
+            compressors=None if dtype == "f4" else packed,  # noise hardly compresses
             fill_value=np.nan if dtype.startswith("f") else -1,
             dimension_names=[clock],
             attributes=attrs,

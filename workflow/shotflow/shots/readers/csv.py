@@ -1,5 +1,6 @@
 """Delimited text, a column a signal."""
 
+import re
 from contextlib import suppress
 from itertools import islice
 
@@ -12,10 +13,11 @@ from shotflow.shots.arrays import from_arrow
 from shotflow.shots.limits import check_bytes
 from shotflow.shots.reader import Raw, Reader, usual_clock
 from shotflow.shots.shot import Array
-from shotflow.shots.table import MISSING, Row, number, open_table
+from shotflow.shots.table import MISSING, NUMERIC, Row, number, open_table
 
 # Loading Numba takes as long as it saves on about this many bytes, so small jobs go without.
 COMPILED_FROM = 100 * 2**20
+THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
 
 
 class CsvReader(Reader):
@@ -29,6 +31,14 @@ class CsvReader(Reader):
         self.sample = list(islice(self.table.rows(), 50))
         if not self.sample:
             raise BadShotError("the file has a header and no rows")
+        # Semicolons come from the locales that write 1050 as 1.050.
+        cells = [cell for _, row in self.sample for cell in row if NUMERIC.fullmatch(cell)]
+        marked = [cell for cell in cells if "." in cell or "," in cell]
+        if self.table.delimiter == ";" and marked and all(map(THOUSANDS.fullmatch, marked)):
+            raise BadShotError(
+                f"the point in {marked[0]!r} may separate thousands or decimals: "
+                "save the file without thousands separators, or with commas between cells"
+            )
         self.columns: dict[int, tuple[Array, str | None]] = {}
 
     def names(self) -> list[str]:
