@@ -14,8 +14,8 @@ signals:
     d_alpha: {path: "1"}
   labels:
     path: "2"
-    # Most files have one ELM class. Splitting at the peak gives all of them the same two.
-    codes: {0: H, 1: L, 2: ELM, 3: ELM}
+    # Most files have one ELM class. Splitting it at the peak gives them the others' two.
+    codes: {0: H, 1: L, 2: ELM, 3: ELM_trailing}
     split_elms: d_alpha
 
 preprocessing:

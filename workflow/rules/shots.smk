@@ -30,7 +30,7 @@ rule ingest_shots:
         folder.log("ingest-{batch}"),
     conda:
         ENVIRONMENT
-    threads: 1
+    threads: 2  # one stores a shot while the other parses the next
     resources:
         mem_mb=growing(2000),
         runtime=growing(60),

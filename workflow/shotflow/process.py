@@ -1,6 +1,7 @@
 """How the CLI and each stage run as a process."""
 
 import gc
+import os
 import sys
 from collections.abc import Callable
 
@@ -11,6 +12,8 @@ def run_as_process(work: Callable[[], object]) -> None:
     """Show the user's own errors without a traceback."""
     # The collector would walk torch's modules again and again as they load, and once more at exit.
     gc.set_threshold(200_000)
+    # NumPy's products here are small, and its threads would only fight torch's.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         work()
     except (ShotflowError, OSError) as error:

@@ -1,6 +1,6 @@
 """What all settings share: they are frozen, refuse unknown keys, and carry units."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -40,7 +40,23 @@ class Frozen(BaseModel):
                 raise ValueError(
                     "; ".join(f"unknown key {key!r}: {suggestion(key, known)}" for key in unknown)
                 )
+            return {
+                key: _spelt(value, cls.model_fields[key].annotation)
+                for key, value in values.items()
+            }
         return values
+
+
+def _spelt(value: Any, annotation: Any) -> Any:
+    """A choice such as `State` in the spelling that the setting lists."""
+    for kind in (annotation, *get_args(annotation)):
+        if (
+            isinstance(value, str)
+            and get_origin(kind) is Literal
+            and value.lower() in get_args(kind)
+        ):
+            return value.lower()
+    return value
 
 
 Checked = TypeVar("Checked", bound=BaseModel)

@@ -33,7 +33,8 @@ class _Loader(yaml.SafeLoader):
 
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        values = yaml.load(path.read_bytes(), _Loader)
+        # Text pasted from a web page may be indented with no-break spaces.
+        values = yaml.load(path.read_bytes().replace("\xa0".encode(), b" "), _Loader)
     except (OSError, yaml.YAMLError, ShotflowError) as error:
         raise ShotflowError(f"cannot read {path}: {error}") from error
     if not isinstance(values, dict):
@@ -109,7 +110,7 @@ def resolve(values: Mapping[str, Any], folder: Path = Path()) -> Config:
             if len(studies) != 1:
                 raise ShotflowError("data needs one study: name a preset, or set each shots.data")
             overrides["shots"] = {"data": absolute(values["data"], Path())}
-        budget = values.get("budget", "quick")
+        budget = str(values.get("budget", "quick")).lower()
         values["studies"] = {
             name: merge(_expand(study, folder, budget), overrides)
             if isinstance(study, Mapping)

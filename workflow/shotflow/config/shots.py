@@ -43,4 +43,4 @@ class Shots(Frozen):
     max_rejected: Share = 0.2
     """The run stops when more than this share of the shots is set aside."""
     batch: int = Field(200, ge=1)
-    """The mean number of shots in an ingest job, and so in a signal store."""
+    """The mean number of shots in an ingest job, and so in a store. It doubles past 100 stores."""

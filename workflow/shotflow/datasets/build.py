@@ -32,10 +32,11 @@ def _fit_recipe(
     task: Task, layout: Layout, settings: Preprocessing, training: Iterator[Shot], rows: float
 ) -> Recipe:
     """`rows` is how many samples the training shots have in all."""
-    inputs, targets, rates, gains = [], [], [], []
+    inputs, targets, rates, gains, lengths = [], [], [], [], []
     for shot in training:
         grid = to_grid(shot, layout.inputs, settings, task == "state")
         inputs.append(grid.values[:: max(1, int(rows / SCALER_SAMPLES))].copy())
+        lengths.append(len(grid.values))
         traces = [shot.signals[name] for name in layout.inputs]
         rates.append([1 / trace.step for trace in traces])
         gains.append([trace.gain for trace in traces])
@@ -64,6 +65,7 @@ def _fit_recipe(
         envelope=Envelope(low=(), high=(), change=(), span=1, zero=(), on=(), unseen=()),
         raw_rates=np.quantile(rates, 0.5, axis=0, method="higher").tolist(),
         raw_gains=np.quantile(gains, 0.5, axis=0, method="higher").tolist(),
+        typical_length=int(np.median(lengths)),
         **fitted,
     )
 

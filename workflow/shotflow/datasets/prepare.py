@@ -49,6 +49,8 @@ class Recipe(Frozen):
     """Each input's usual sample rate in the training files, or 0 if it was never there."""
     raw_gains: tuple[float, ...]
     """What converts each input from the training files' unit."""
+    typical_length: int = 800
+    """The median number of samples in a training shot."""
     simulated: bool = False
 
     @property

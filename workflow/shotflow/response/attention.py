@@ -6,10 +6,13 @@ from typing import Self
 import torch
 from pydantic import Field, PositiveInt, model_validator
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from shotflow.config.base import Frozen
-from shotflow.datasets.prepare import Recipe
+from shotflow.datasets.prepare import Prepared, Recipe
 from shotflow.response.windowed import WindowNetwork
+
+ATTENTION_WEIGHTS = 2**24  # of one layer, held at once
 
 
 class TransformerParams(Frozen):
@@ -62,6 +65,17 @@ class Transformer(WindowNetwork):
         self.register_buffer("positions", (angles + feature % 2 * math.pi / 2).sin(), False)
         mask = nn.Transformer.generate_square_subsequent_mask(recipe.window)
         self.register_buffer("mask", mask, False)
+
+    def batch_outputs(self, places: list[tuple[Prepared, int]], windows: Tensor) -> Tensor:
+        """On a CPU, attention with dropout keeps every weight: gigabytes for the paper's batch.
+
+        Large batches are therefore taken in parts, which are computed again on the way back.
+        """
+        at_once = max(1, ATTENTION_WEIGHTS // (self.params.heads * self.recipe.window**2))
+        if windows.is_cuda or len(windows) <= at_once:
+            return self(windows)
+        parts = windows.split(at_once)
+        return torch.cat([checkpoint(self, part, use_reentrant=False) for part in parts])
 
     def forward(self, windows: Tensor) -> Tensor:
         embedded = memory = self.dropout(self.embed(windows) + self.positions)

@@ -27,7 +27,7 @@ def features(shot: Prepared, typical: float, time: Array) -> Array:
 
 def baseline_rows(data: Dataset, seed: int) -> dict[str, dict[str, Array]]:
     """Each baseline's test rows, in the form that `score_rows` gives."""
-    typical = float(np.median([len(shot.inputs) for shot in data.train]))
+    typical = data.recipe.typical_length
     every = slice(None, None, 1 + sum(len(shot.targets) for shot in data.train) // MOST_ROWS)
     known = np.concatenate([features(s, typical, s.target_time[every]) for s in data.train])
     targets = np.concatenate([shot.targets[every] for shot in data.train])

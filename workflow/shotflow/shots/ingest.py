@@ -17,6 +17,8 @@ from shotflow.shots.read import read_shot
 from shotflow.shots.reader import reading, shown
 from shotflow.shots.shot import Shot
 
+SHARDED_FROM = 2000  # shots in a study
+
 
 @lru_cache(maxsize=1)
 def _file_hash(path: str, state: object) -> str:
@@ -61,10 +63,11 @@ def ingest(shots: Shots, signals: Layout, out: Path, batch: str | None = None) -
     from shotflow.shots.store import StoreWriter  # `read_entry` alone does not need Zarr
 
     entries = list_shots(shots, signals)
+    sharded = len(entries) > SHARDED_FROM
     if batch is not None:
         entries = batches(entries, shots.batch)[batch]
     with atomic(out) as partial, ThreadPoolExecutor(1) as behind:
-        writer = StoreWriter(partial, signals)
+        writer = StoreWriter(partial, signals, sharded)
 
         def store(entry: Entry, shot: Shot, location: str) -> None:
             writer.add(_stamp(entry, shot, location))

@@ -18,6 +18,8 @@ from shotflow.shots.pattern import SHOT, find_files
 from shotflow.shots.sheet import read_sheet
 from shotflow.simulate.files import simulated_files
 
+MOST_BATCHES = 100  # about; each takes some 25 inodes and a job
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -150,6 +152,8 @@ def list_shots(shots: Shots, layout: Layout | None = None) -> list[Entry]:
 
 def batches(entries: list[Entry], size: int) -> dict[str, list[Entry]]:
     """Cut where a shot's name hashes to zero, so that a new shot changes one batch alone."""
+    while len(entries) > MOST_BATCHES * size:
+        size *= 2
     groups: dict[str, list[Entry]] = {}
     current: list[Entry] = groups.setdefault("first", [])
     for entry in entries:

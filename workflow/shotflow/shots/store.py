@@ -23,16 +23,19 @@ from shotflow.files import plain, read_json
 from shotflow.shots.shot import Array, Shot, Trace
 
 FORMAT_VERSION = 1
-CHUNK = 2**20  # samples
+CHUNK, SHARD = 2**20, 2**24  # samples
 LABELS = "labels"
 TIMESTAMP_WARNING = "Object at .snakemake_timestamp"
 
 
 class StoreWriter:
-    """Spills shots to one flat file as they come, so that memory holds one shot at most."""
+    """Spills shots to one flat file as they come, so that memory holds one shot at most.
 
-    def __init__(self, path: Path, layout: Layout) -> None:
-        self.layout = layout
+    `sharded` packs many chunks in a file, which is slower but spares a large archive's inodes.
+    """
+
+    def __init__(self, path: Path, layout: Layout, sharded: bool = False) -> None:
+        self.path, self.layout, self.sharded = path, layout, sharded
         self.group = zarr.create_group(path)
         self.spill_path = path / "spill"
         self.spill = self.spill_path.open("w+b")
@@ -73,12 +76,14 @@ class StoreWriter:
     ) -> None:
         total = sum(length for _, length in pieces)
         chunk = min(CHUNK, max(total, 1))
+        sharded = self.sharded and total > CHUNK
         packed = BloscCodec(cname="lz4", clevel=1, shuffle="shuffle")
         array = self.group.create_array(
             name,
             shape=(total,),
             dtype=dtype,
             chunks=(chunk,),
+            shards=(min(SHARD, -(-total // CHUNK) * CHUNK),) if sharded else None,
             chunk_key_encoding={"name": "default", "separator": "."},
             compressors=None if dtype == "f4" else packed,  # noise hardly compresses
             fill_value=np.nan if dtype.startswith("f") else -1,
@@ -86,7 +91,7 @@ class StoreWriter:
             attributes=attrs,
             config={"write_empty_chunks": True},  # looking for them costs more than writing them
         )
-        buffer, filled, done = np.empty(min(total, 4 * CHUNK), dtype), 0, 0
+        buffer, filled, done = np.empty(min(total, SHARD if sharded else 4 * CHUNK), dtype), 0, 0
         for offset, length in pieces:
             self.spill.seek(offset)
             while length:
@@ -118,11 +123,17 @@ class StoreWriter:
                     "shotflow_format": FORMAT_VERSION,
                     "shots": self.shots,
                     "counts": counts,
+                    "bytes": _bytes(self.path),
                     "rejected": self.rejected,
                     "provenance": provenance,
                 }
             )
         )
+
+
+def _bytes(store: Path) -> int:
+    """The size of all arrays. Zarr reads a lost chunk as NaN, with no error."""
+    return sum(file.stat().st_size for file in store.glob("*/*") if not file.name.startswith("."))
 
 
 def _equal(first: Array, second: Array) -> bool:
@@ -134,9 +145,14 @@ class Store:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self.attrs = read_json(self.path / "zarr.json")["attributes"]
-        if self.attrs.get("shotflow_format") != FORMAT_VERSION:
-            raise ShotflowError(f"{path} is incomplete, or comes from a later shotflow")
+        try:
+            self.attrs = read_json(self.path / "zarr.json")["attributes"]
+        except (FileNotFoundError, ValueError):
+            self.attrs = {}
+        if self.attrs.get("shotflow_format", FORMAT_VERSION) != FORMAT_VERSION:
+            raise ShotflowError(f"{path} comes from a later shotflow: upgrade shotflow")
+        if self.attrs.get("bytes") != _bytes(self.path):
+            raise ShotflowError(f"{path} is incomplete or damaged: delete it, and run again")
         self.shots: list[dict[str, Any]] = self.attrs["shots"]
         self.rejected: list[dict[str, str]] = self.attrs["rejected"]
 

@@ -21,12 +21,13 @@ from shotflow.shots.shot import Array
 from shotflow.training.layers import perceptron
 from shotflow.training.network import Lessons, Objective
 
+USUAL_STEPS = 200
 LENGTH_JITTER = 0.25  # a batch takes shots of like length, give or take this, to waste less padding
 
 
 class FastParams(Frozen):
     step: Duration | None = None
-    """The time between the LSTM's steps. The default is four samples."""
+    """The time between the LSTM's steps. The default gives a typical training shot 200."""
     width: PositiveInt = 64
     """The size of the LSTM and of the dense layers."""
     huber: PositiveFloat = 0.05
@@ -50,7 +51,8 @@ class FastNetwork(ResponseNetwork):
     def __init__(self, recipe: Recipe, params: FastParams) -> None:
         super().__init__(recipe, params)
         assert recipe.target_scaler
-        self.spacing = max(1, recipe.preprocessing.samples(params.step)) if params.step else 4
+        given = recipe.preprocessing.samples(params.step) if params.step else None
+        self.spacing = max(1, recipe.typical_length // USUAL_STEPS if given is None else given)
         width = params.width
         self.stem = nn.Sequential(nn.Linear(2 * self.n_inputs, width), nn.SiLU())
         self.lstm = nn.LSTM(width, width, batch_first=True)
