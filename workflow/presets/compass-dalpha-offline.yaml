@@ -4,4 +4,4 @@ preprocessing:
   delay: offline
 models:
   fast:
-    params: {layers: 5} # the two-way LSTM gives the longer view
+    params: {layers: 9, dropout: 0.2}

@@ -8,7 +8,7 @@ budgets:
   quick: # narrower networks than the paper's, for fewer steps
     models:
       fast: {seeds: 2, search: {trials: 2}}
-      dense: &quick {seeds: 2, training: {steps: 400}, params: &checks {validation_windows: 2000}}
+      dense: &quick {seeds: 2, training: {steps: 300}, params: &checks {validation_windows: 2000}}
       dense_ssvae: *quick
       cnn: &cnn {<<: *quick, params: {<<: *checks, width: 32}}
       cnn_ssvae: *cnn
@@ -20,3 +20,5 @@ budgets:
       resnet_ssvae: *resnet
       inception: &inception {<<: *quick, params: {<<: *checks, width: 8, bottleneck: 8}}
       inception_ssvae: *inception
+    experiments:
+      label_delay: {delays: [0 us, 200 us]}

@@ -1,0 +1,49 @@
+"""What earlier releases stored must open, whole. Never remake these files; add new ones.
+
+Each archive holds, for both tasks on simulated shots, a signal store, a generation of a sweep,
+a saved model, and the values that its release read and predicted.
+"""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import shotflow
+from shotflow.config.models import ModelRecipe
+from shotflow.files import read_json, write_json
+from shotflow.shots.store import Store
+from shotflow.training.runs import best_run
+from shotflow.training.search import propose
+
+ARCHIVES = sorted(Path(__file__).with_name("formats").glob("*.zip"))
+
+
+@pytest.fixture(params=[(archive, task) for archive in ARCHIVES for task in ("state", "response")])
+def stored(request, tmp_path):
+    shutil.unpack_archive(request.param[0], tmp_path)
+    return tmp_path / request.param[1]
+
+
+def test_the_store_and_the_model_give_what_they_gave(stored):
+    wanted, shot = read_json(stored / "expected.json"), Store(stored / "store.zarr").dataset(1)
+    for name, total in wanted["sums"].items():
+        assert float(shot[name].sum()) == pytest.approx(total, 1e-4)
+    predicted = shotflow.load(stored / "model").predict(shot)
+    for name, values in wanted["predicted"].items():
+        np.testing.assert_allclose(predicted[name][::40], values, rtol=1e-3, atol=1e-5)
+
+
+def test_the_sweep_goes_on(stored):
+    trials = sorted(stored.glob("trial-*"))
+    assert shotflow.load(best_run(trials)).recipe.task == stored.name
+    propose(stored.name, ModelRecipe(), 0, 1, trials, stored / "next.json")
+    assert len(read_json(stored / "next.json")["proposals"]) == 2
+
+
+def test_a_model_from_a_later_release_is_refused(stored):
+    card = stored / "model" / "model.json"
+    write_json(card, read_json(card) | {"format_version": 99})
+    with pytest.raises(shotflow.ShotflowError, match="upgrade shotflow"):
+        shotflow.load(stored / "model")
