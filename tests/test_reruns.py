@@ -141,8 +141,8 @@ def test_a_live_runs_lock_holds_and_a_dead_runs_does_not(toy):
     ) as live:
         live.stdout.readline()
         assert "another run is using" in run(toy, ok=False)
-        live.kill()
-    assert lock.exists() and "report:" in run(toy)
+        live.kill()  # and not yet reaped
+        assert lock.exists() and "report:" in run(toy)
 
 
 def test_a_full_disk_is_a_clear_error_and_leaves_no_output(toy, tmp_path):

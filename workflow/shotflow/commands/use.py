@@ -63,8 +63,11 @@ def plan(
     optimise: Annotated[bool, typer.Option("--optimise", help="Seek the schedule's goal.")] = False,
 ) -> None:
     """Predict and plot a discharge's schedule, scan its parameters, or optimise them."""
+    import torch
+
     from shotflow.response.planning import output
 
+    torch.set_num_threads(1)  # one discharge is too small to share between cores
     planner, stem = shotflow.load(model).plan(schedule), out / schedule.stem
     if scan:
         output.write_scan(planner, list(dict.fromkeys(scan)), points, stem)

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import os
 import shutil
+import socket
 import subprocess
 import time
 import uuid
@@ -40,6 +41,14 @@ def _stop_cluster_jobs(name: str) -> None:
         time.sleep(1)
 
 
+def _held_by_zombie(lock: SoftFileLock) -> bool:
+    """To filelock a killed process lives until it is reaped, which some containers never do."""
+    with contextlib.suppress(psutil.Error, FileNotFoundError):
+        if lock.pid and socket.gethostname() in Path(lock.lock_file).read_text().splitlines():
+            return bool(psutil.Process(lock.pid).status() == psutil.STATUS_ZOMBIE)
+    return False
+
+
 def claim(plan: Plan, slurm_job_name: str | None = None) -> None:
     """Hold the folder until this process ends.
 
@@ -49,6 +58,8 @@ def claim(plan: Plan, slurm_job_name: str | None = None) -> None:
     folder = plan.out / ".shotflow"
     folder.mkdir(parents=True, exist_ok=True)
     lock = SoftFileLock(folder / "lock", timeout=1, thread_local=False)
+    if _held_by_zombie(lock):
+        lock.break_lock()
     try:
         lock.acquire()
     except Timeout:

@@ -13,6 +13,7 @@ from shotflow.datasets.prepare import Prepared
 from shotflow.files import read_json
 from shotflow.pipeline.folders import StudyFolder
 from shotflow.report.rows import Rows, load_baselines, load_rows
+from shotflow.report.style import with_unit
 
 
 class Outline(Frozen):
@@ -80,6 +81,23 @@ class Results:
         places = {0: "best", len(ranked) // 2: "median", len(ranked) - 1: "worst"}
         return {label if len(ranked) > 1 else "only": ranked[at] for at, label in places.items()}
 
+    def input_panels(self) -> dict[str, list[int]]:
+        """The inputs' numbers under each panel's title. Inputs of one unit share a panel."""
+        inputs = self.recipe.signals.inputs
+        names, groups = list(inputs), dict[str, list[int]]()
+        for number, (name, signal) in enumerate(inputs.items()):
+            groups.setdefault(signal.unit or name, []).append(number)
+        return {
+            with_unit(names[first] + ", ..." * bool(rest), inputs[names[first]].unit): [
+                first,
+                *rest,
+            ]
+            for first, *rest in groups.values()
+        }
+
     def physical_inputs(self, shot: Prepared) -> Any:
         """A shot's inputs in their own units, with NaN where they are missing."""
-        return np.where(shot.valid[:, None], self.recipe.scaler.unscale(shot.inputs), np.nan)
+        values = self.recipe.scaler.unscale(shot.inputs)
+        zero = np.array(self.recipe.envelope.zero, np.float32)
+        values[shot.inputs == zero] = 0  # and not a rounding error
+        return np.where(shot.valid[:, None], values, np.nan)

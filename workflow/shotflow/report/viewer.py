@@ -92,10 +92,9 @@ def _figure(results: Results, shot: Prepared, points: int) -> dict[str, Any]:
                 }
                 | {"legendgroup": "measured", "showlegend": not at}
             )
-    for (name, signal), values in zip(
-        layout.inputs.items(), results.physical_inputs(shot).T, strict=True
-    ):
-        traces.append(_line(name, shot.time, values, panel(signal.unit or name), most))
+    physical, names = results.physical_inputs(shot), tuple(layout.inputs)
+    for title, numbers in results.input_panels().items():
+        traces += [_line(names[n], shot.time, physical[:, n], panel(title), most) for n in numbers]
     height = 1 / len(titles)
     axes = {
         f"yaxis{at + 1}": {"title": {"text": title}, "fixedrange": False, "exponentformat": "e"}

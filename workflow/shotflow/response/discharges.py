@@ -20,9 +20,7 @@ def draw_discharges(results: Results, shots: dict[str, Prepared], inputs: bool =
     """A column a shot, under its title, and a row a target. Inputs of one unit share a row."""
     card, network = results.model
     layout = results.recipe.signals
-    by_unit: dict[str, list[int]] = {}
-    for number, (name, signal) in enumerate(layout.inputs.items()):
-        by_unit.setdefault(signal.unit or name, []).append(number)
+    by_unit = results.input_panels()
     rows = len(layout.targets) + len(by_unit) * inputs
     figure, axes = panels(rows, len(shots), 0.8 if inputs else 0.95, sharex="col")
     for column, (title, shot) in zip(axes.T, shots.items(), strict=True):
@@ -47,10 +45,7 @@ def draw_discharges(results: Results, shots: dict[str, Prepared], inputs: bool =
         column[0].set_title(literal(title))
         column[-1].set_xlabel("time (s)")
     labels = [with_unit(name, signal.unit) for name, signal in layout.targets.items()]
-    for numbers in by_unit.values():
-        name, signal = list(layout.inputs.items())[numbers[0]]
-        labels.append(with_unit(name + ", ..." * (len(numbers) > 1), signal.unit))
-    for axis, label in zip(axes[:, 0], labels, strict=False):
+    for axis, label in zip(axes[:, 0], [*labels, *by_unit], strict=False):
         axis.set_ylabel(label.replace(" (", "\n("), size=7)
     legend_below(figure)
     return figure

@@ -44,7 +44,8 @@ def write_prediction(planner: Planner, stem: Path) -> None:
     columns = {str(name): prediction[name].values for name in ["time", *prediction.data_vars]}
     write_columns(Path(f"{stem}.prediction.csv"), columns)
     names = [*model.outputs, *model.inputs]
-    figure, axes = wrapped_panels(len(names), 3 if len(names) < 13 else 4, 1.3)
+    across = 3 if len(names) < 13 else 4
+    figure, axes = wrapped_panels(len(names), across, 1.3)
     time, flags = columns["time"], model.flags(planner.shot())
     for axis, name in zip(axes, names, strict=True):
         role = "predicted" if name in model.outputs else "scheduled"
@@ -55,7 +56,8 @@ def write_prediction(planner: Planner, stem: Path) -> None:
         for flag in (flag for flag in flags if name in flag["signal"].split(" + ")):
             axis.axvspan(flag["start"], flag["end"], color="mistyrose", label="outside training")
         axis.set_title(_label(prediction[name]))
-    figure.supxlabel("time (s)", size=8)
+    for axis in axes[-across:]:
+        axis.set_xlabel("time (s)")
     _save(figure, model, Path(f"{stem}.png"))
     for line in prediction.attrs["flags"][:10]:
         print(f"outside what training saw: {line}")

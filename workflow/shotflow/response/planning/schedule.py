@@ -1,5 +1,6 @@
 """A discharge's schedule as a person writes it: breakpoints with units, and named parameters."""
 
+import math
 import re
 from pathlib import Path
 from typing import Any, Self
@@ -8,11 +9,11 @@ from pydantic import Field, field_validator, model_validator
 
 from shotflow.config.base import Duration, Frozen, Name, check
 from shotflow.config.load import absolute, read_yaml
-from shotflow.errors import ShotflowError
+from shotflow.errors import BadShotError, ShotflowError
 from shotflow.plugins import suggestion
 from shotflow.shots.names import CLOCKS, match
 from shotflow.shots.reader import reading
-from shotflow.shots.table import number, open_table
+from shotflow.shots.table import NUMERIC, number, open_table
 from shotflow.units import quantity
 
 NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
@@ -124,18 +125,20 @@ def _read_table(path: Path, inputs: list[str]) -> dict[str, Any]:
         rows = list(table.rows(ragged=True))
         decimal = table.decimal_mark(cell for _, cells in rows for cell in cells)
         breakpoints: dict[str, dict[str, str]] = {}
-        for line, cells in rows:
-            texts = [
-                f"{number(cell, decimal, line)} {unit or ''}".strip()
-                for cell, unit in zip(cells, table.units, strict=False)
-            ]
-            for column, (name, text) in enumerate(zip(table.names, texts, strict=False)):
-                if column == clock or text.startswith("nan"):
-                    continue
-                points = breakpoints.setdefault(match(name, inputs) or name, {})
-                if points.setdefault(texts[clock], text) != text:
-                    raise ShotflowError(
-                        f"{path}, line {line}: {name} has two values at {texts[clock]}: "
+        for column, heading in enumerate(table.names):
+            name, filled = match(heading, inputs), [row for row in rows if row[1][column]]
+            is_remark = not name and not any(NUMERIC.fullmatch(row[column]) for _, row in filled)
+            for line, cells in [] if column == clock or is_remark else filled:
+                time, value = (number(cells[at], decimal, line) for at in (clock, column))
+                if not math.isfinite(time + value):
+                    raise BadShotError(f"line {line}: {heading} needs a finite time and value")
+                when, text = (
+                    f"{time} {table.units[clock] or ''}",
+                    f"{value} {table.units[column] or ''}",
+                )
+                if breakpoints.setdefault(name or heading, {}).setdefault(when, text) != text:
+                    raise BadShotError(
+                        f"line {line}: {heading} has two values at {when}: "
                         "for a step, make the second time a little later"
                     )
     return {"inputs": breakpoints}
