@@ -4,6 +4,7 @@ import yaml
 from making import REPO, study_of
 from shotflow import ShotflowError
 from shotflow.config.load import load, preset_names, resolve
+from shotflow.files import without_secrets
 from shotflow.reference import reference
 from shotflow.training.settings import settle
 
@@ -77,3 +78,8 @@ def test_the_conda_environment_has_the_pinned_versions():
     environment = yaml.safe_load((REPO / "envs" / "environment.yaml").read_text())
     pins = set((REPO / "envs" / "constraints.txt").read_text().lower().split())
     assert set(environment["dependencies"][-1]["pip"]) <= pins
+
+
+def test_shared_files_keep_no_password_or_signature():
+    given = {"data": "https://me:secret@host/shots?token=1", "note": 'a "b" at me@host?', "n": 1}
+    assert without_secrets(given) == given | {"data": "https://host/shots"}

@@ -30,7 +30,7 @@ rule ingest_shots:
         folder.log("ingest-{batch}"),
     conda:
         ENVIRONMENT
-    threads: 2  # one stores a shot while the other parses the next
+    threads: 1
     resources:
         mem_mb=growing(2000),
         runtime=growing(60),

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -56,6 +57,12 @@ def plain(value: Any) -> Any:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(plain(value), indent=1) + "\n")
+
+
+def without_secrets(value: Any) -> Any:
+    """`plain`, with each URL's user, password and query left out, for a file that gets shared."""
+    text = re.sub(r'"(\w+://)(?:[^/"\s]*@)?([^?"\s]*)[^"\s]*"', r'"\1\2"', json.dumps(plain(value)))
+    return json.loads(text)
 
 
 def read_json(path: Path) -> Any:

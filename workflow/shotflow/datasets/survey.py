@@ -81,6 +81,7 @@ def survey(
         reasons = "".join(f"\n  {bad['shot']}: {bad['reason']}" for bad in found.rejected[:10])
         raise ShotflowError(
             f"{len(found.rejected)} of {total} shots are bad, which is more than "
-            f"shots.max_rejected ({max_rejected:g}) allows. Fix them or raise it.{reasons}"
+            f"shots.max_rejected ({max_rejected:g}) allows. Fix them or raise it; to fetch "
+            f"remote shots again, delete the study's stores/ folder.{reasons}"
         )
     return found

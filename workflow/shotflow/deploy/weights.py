@@ -9,7 +9,7 @@ from torch import Tensor
 
 from shotflow.deploy.card import CARD, Card, model_folder, read_card
 from shotflow.errors import ShotflowError
-from shotflow.files import atomic, write_json
+from shotflow.files import atomic, without_secrets, write_json
 from shotflow.training.checkpoint import weights_of
 from shotflow.training.network import Network, build
 
@@ -19,7 +19,7 @@ WEIGHTS = "weights.safetensors"
 def save_model(folder: Path, card: Card, network: Network) -> None:
     with atomic(folder / WEIGHTS) as partial:
         partial.write_bytes(save(weights_of(network)))
-    write_json(folder / CARD, card)
+    write_json(folder / CARD, without_secrets(card))
 
 
 def _read_weights(path: str | PathLike[str]) -> dict[str, Tensor]:

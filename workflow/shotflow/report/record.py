@@ -4,7 +4,7 @@ from pathlib import Path
 
 from shotflow.config.study import Study
 from shotflow.datasets.dataset import Dataset
-from shotflow.files import read_json, write_json
+from shotflow.files import read_json, without_secrets, write_json
 from shotflow.provenance import versions
 
 
@@ -23,4 +23,4 @@ def record_provenance(config: Study, fits: list[Path], dataset: Path, out: Path)
             for shot in Dataset(dataset).summary["shots"]
         },
     }
-    write_json(out, record)
+    write_json(out, without_secrets(record))

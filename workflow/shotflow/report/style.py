@@ -56,7 +56,8 @@ def legend_below(figure: Figure, *axes: Axes) -> None:
         for handle, label in zip(*axis.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        columns = min(len(entries), 5)
+        rows = -(-len(entries) // 5)
+        columns = -(-len(entries) // rows)
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 

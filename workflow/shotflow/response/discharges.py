@@ -37,9 +37,11 @@ def draw_discharges(results: Results, shots: dict[str, Prepared], inputs: bool =
             physical = results.physical_inputs(shot)
             flags = card.recipe.envelope.flags(shot.inputs, list(layout.inputs))
             for axis, numbers in zip(column[len(layout.targets) :], by_unit.values(), strict=True):
-                axis.plot(shot.time, physical[:, numbers], linewidth=0.5, rasterized=True)
-                names = {list(layout.inputs)[number] for number in numbers}
-                for flag in (f for f in flags if names & set(f.signal.split(" + "))):
+                lines = axis.plot(shot.time, physical[:, numbers], linewidth=0.5, rasterized=True)
+                names = [list(layout.inputs)[number] for number in numbers]
+                if 1 < len(names) <= 5 and axis in axes[:, -1]:
+                    axis.legend(lines, names, fontsize=5, handlelength=1, loc=(1, 0))
+                for flag in (f for f in flags if set(names) & set(f.signal.split(" + "))):
                     span = shot.time[[flag.start, flag.end - 1]]
                     axis.axvspan(*span, color="mistyrose", zorder=0, label="outside training")
         column[0].set_title(literal(title))

@@ -61,6 +61,8 @@ def make(results: Results) -> Exhibit:
     for axis, key in zip(axes[0], ("test MSE", "weights", "inference (ms)"), strict=True):
         axis.errorbar(table[key], table["model"], xerr=bars if key == "test MSE" else None, fmt="o")
         axis.set(xlabel=key, xscale="log")
+        least, most = np.log10(axis.get_xlim())
+        axis.set_xlim(10 ** np.floor(least), 10 ** np.ceil(most))
         axis.tick_params("x", which="minor", labelbottom=False)
         axis.grid(axis="y", linewidth=0.3)
     axes[0, 0].invert_yaxis()

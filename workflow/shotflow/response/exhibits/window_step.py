@@ -33,7 +33,7 @@ def make(results: Results) -> Exhibit:
             errors.append(float(mean(mean(np.concatenate(misses) ** 2))))
         axes[0, 0].plot(milliseconds, np.divide(errors, errors[-1]), "o-", label=model)
         records += [(model, *point) for point in zip(milliseconds, errors, strict=True)]
-    axes[0, 0].set(xlabel="step between windows (ms)", ylabel="test MSE, relative to no overlap")
+    axes[0, 0].set(xlabel="step between windows (ms)", ylabel="test MSE over that\nwith no overlap")
     legend_below(figure)
     caption = (
         f"The error of overlap-averaged predictions on {len(shots)} test shots. A model with no "
