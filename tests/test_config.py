@@ -13,6 +13,7 @@ from shotflow.training.settings import settle
 @pytest.mark.parametrize("preset", preset_names())
 def test_every_preset_and_its_models_are_valid(preset, budget):
     study = load(preset=preset, budget=budget).studies[preset]
+    assert type(study).model_validate_json(study.model_dump_json(exclude_unset=True)) == study
     for model in study.models.values():
         assert settle(study.task, model, {})[1].steps > 0
 

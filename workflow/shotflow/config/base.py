@@ -80,7 +80,8 @@ Task = Literal["state", "response"]
 Seconds = Annotated[
     float,
     BeforeValidator(lambda text: quantity(text, "s")),
-    PlainSerializer(lambda value: f"{value!r} s"),
+    # In a union, this also meets the other member's words, such as `offline`.
+    PlainSerializer(lambda value: value if isinstance(value, str) else f"{value!r} s"),
 ]
 Duration = Annotated[Seconds, Field(ge=0)]
 Hertz = Annotated[
