@@ -13,7 +13,7 @@ from sklearn.metrics import f1_score
 
 # The windows that suit each best, in samples of 50 us.
 INCEPTION_WINDOW, ROCKET_WINDOW, TREE_WINDOW = 160, 64, 64
-INCEPTION_STEPS, CHECKS = 2000, 8
+INCEPTION_STEPS, CHECKS = 1500, 5
 
 
 class Shots:
