@@ -52,6 +52,20 @@ def test_huge_chunks_and_window_models(family, chunk):
     compare(untrained(recipe(**CASES["decimating"]), family, width=8), wandering(20_000), chunk)
 
 
+def test_stride_by_stride_the_events_are_those_of_predict():
+    model, samples = untrained(recipe(**CASES["decimating"])), 30 * wandering(20_000)
+    model.network.head.weight *= 30
+    compare(model, samples, 40)
+    stream, whole = model.stream(start=1.0), model.run(as_shot(samples, 2e5)).columns
+    for stride in samples.reshape(-1, 40, 2):
+        stream.step(stride)
+
+    def early(events):
+        return sorted((round(time, 7), name) for time, name in events if time < 1.09)
+
+    assert early(stream.events) == early(model.events(whole)) != []
+
+
 @pytest.mark.parametrize("burst", [np.nan, np.inf, 1e6])
 def test_the_stream_recovers_from_a_burst(burst):
     model, samples = untrained(recipe()), wandering(30_000)

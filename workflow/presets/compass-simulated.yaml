@@ -25,6 +25,7 @@ preprocessing:
 
 models:
   fast:
+    params: {layers: 5} # as good on validation as 8, and quicker in real time
     training: {steps: 900}
     search: {trials: 4, steps: 250}
 

@@ -133,7 +133,7 @@ class StateStep(Graph):
         rules = self.rules
         values = raw * rules[kernels.GAIN]
         values = torch.where(rules[kernels.MAGNITUDE] > 0, values.abs(), values)
-        limits = rules[[kernels.LOW, kernels.HIGH, kernels.SATURATION]].nan_to_num()
+        limits = rules[[kernels.LOW, kernels.HIGH, kernels.SATURATION]]
         good = (values >= limits[0]) & (values <= limits[1])
         for fill in rules[kernels.FILLS :]:
             good = good & (raw != fill)

@@ -36,7 +36,7 @@ def elm_phase_of(classes: tuple[str, ...]) -> Array:
 
 
 @njit(cache=True)
-def _follow(
+def advance_trackers(
     probabilities: Array, groups: Array, rules: Array, recent: Array, state: Array, changes: Array
 ) -> int:
     """Advance every tracker, and return how many (tracker, row, old, new) went to `changes`.
@@ -78,18 +78,15 @@ class EventTracker:
         self.rules = np.array([(rule.smoothing, rule.length) for rule in rules])
         self.recent = np.zeros((self.rules[:, 0].max(), len(classes)), np.float32)
         self.state = np.array([[0, NEITHER, NEITHER, 0], [0, QUIET, NEITHER, 0]])
-        self.changes = np.empty((2, 4), np.int64)
+        self.arrays = (self.groups, self.rules, self.recent, self.state)
 
     def follow(self, probabilities: Array) -> list[Event]:
         """The events that these rows confirm."""
-        if 2 * len(probabilities) > len(self.changes):
-            self.changes = np.empty((2 * len(probabilities), 4), np.int64)
-        found = _follow(
-            probabilities, self.groups, self.rules, self.recent, self.state, self.changes
-        )
-        if not found:
-            return []
-        return [event for change in self.changes[:found].tolist() for event in self._name(*change)]
+        changes = np.empty((2 * len(probabilities), 4), np.int64)
+        return self.events(changes[: advance_trackers(probabilities, *self.arrays, changes)])
+
+    def events(self, changes: Array) -> list[Event]:
+        return [event for change in changes.tolist() for event in self._name(*change)]
 
     def finish(self) -> list[Event]:
         """End an ELM that the record cuts short."""

@@ -5,6 +5,8 @@ on the channel's offset, nor on its gain if it is on a log scale; and trailing m
 sample-to-sample change, which measure turbulence.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -13,6 +15,11 @@ from shotflow.shots.shot import Array
 MEMORIES = np.array([4, 16, 64], np.float32)
 """Time constants of the trailing means, in strides."""
 CONTRAST = np.float32(3)
+
+
+def kernel(**options: Any) -> Any:
+    """Compile a loop that allocates nothing, and so need not count references."""
+    return njit(**{"cache": True, "error_model": "numpy", "_nrt": False} | options)
 
 
 def feature_count(stride: int, channels: int) -> int:
@@ -30,7 +37,7 @@ def squash(value: np.float32) -> np.float32:
     return value / np.sqrt(np.float32(1) + abs(value))
 
 
-@njit(cache=True, error_model="numpy", fastmath=True)
+@kernel(fastmath=True)
 def stride_features(inputs: Array, first: int, stride: int, memory: Array, out: Array) -> None:
     """Write the features of `inputs[first : first + stride]` to `out`, and update `memory`."""
     count, at = len(MEMORIES), 0

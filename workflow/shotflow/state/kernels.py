@@ -8,27 +8,32 @@ import numpy as np
 from numba import njit
 
 from shotflow.shots.shot import Array
-from shotflow.state.features import stride_features
+from shotflow.state.features import kernel, stride_features
 
 F = np.float32
 # Every fast-math licence but those that would break the tests for NaN.
 KEEP_NAN = {"reassoc", "contract", "arcp", "nsz"}
 # Rows of `rules`, which has a column a channel. Fill values follow the last.
 GAIN, MAGNITUDE, SATURATION, LOW, HIGH, IDLE, EXPENDABLE, KNEE, CENTRE, SPREAD, FILLS = range(11)
-# Rows of `held`: the latest valid raw value and its sample number, and the latest scaled value.
-VALUE, WHEN, SCALED, BEGUN = range(4)
+# Rows of `held`: the latest valid raw value and its sample number, the latest scaled value,
+# whether there has been one, and the latest fine-grid sample that no value was near enough to.
+VALUE, WHEN, SCALED, BEGUN, HOLE = range(5)
 # Entries of `counts`: raw, fine-grid and grid samples so far, and the last grid sample with a gap.
 RAW, FINE, GRID, LAST_GAP = range(4)
+# Bits of `marks`, which has an entry a grid sample: some channel is there; some channel is not.
+PRESENT, GAP = 1, 2
+NONE, ONE = np.uint64(0), np.uint64(1)  # unsigned indices need no check for a negative one
 
 
-@njit(cache=True, fastmath=KEEP_NAN, error_model="numpy")
+@kernel(fastmath=KEEP_NAN)
 def condition(
     samples: Array,
     rules: Array,
     taps: Array,
-    timing: tuple[float, float, float, int, int, int],
+    timing: tuple[float, float, float, int, int, int, int],
     held: Array,
     history: Array,
+    marks: Array,
     counts: Array,
     scaled: Array,
     blind: Array,
@@ -36,58 +41,62 @@ def condition(
     """Clean, resample and scale raw samples into `scaled`, and return how many strides are whole.
 
     `history` (channel, 2 x taps) is a ring written twice, so that the filter reads one run.
+    Only the last `reach` taps count; zeros before them fill whole vector registers.
     """
-    ratio, slack, limit, factor, stride, span = timing
-    channels, length, first = samples.shape[1], len(taps), counts[GRID] // stride
-    raw, fine, grid = counts[RAW], counts[FINE], counts[GRID]
-    at, phase = fine % length, fine % factor
-    for row in range(len(samples)):
-        for channel in range(channels):
+    ratio, slack, limit, factor, stride, span, reach = timing
+    length, first = np.uint64(len(taps)), counts[GRID] // stride
+    begin = end = counts[GRID] - first * stride  # rows of `scaled`
+    fine = counts[FINE]
+    # A channel at a time, so that its rules and its state stay in registers.
+    for channel in range(samples.shape[1]):
+        gain, low, high = rules[GAIN, channel], rules[LOW, channel], rules[HIGH, channel]
+        ceiling, magnitude = rules[SATURATION, channel], rules[MAGNITUDE, channel] != 0
+        latest, when, raw = F(held[VALUE, channel]), held[WHEN, channel], float(counts[RAW])
+        fine, end = counts[FINE], begin
+        at, phase, due = np.uint64(fine) % length, fine % factor, fine * ratio
+        for row in range(len(samples)):
             given = samples[row, channel]
-            value = given * rules[GAIN, channel]
-            value = abs(value) if rules[MAGNITUDE, channel] else value
-            good = abs(value) < np.inf
+            value = abs(given * gain) if magnitude else given * gain
+            good = (low <= value) & (value <= high)
             for fill in range(FILLS, len(rules)):
                 good &= given != rules[fill, channel]
-            if good and rules[LOW, channel] <= value <= rules[HIGH, channel]:
-                value = max(-rules[SATURATION, channel], min(value, rules[SATURATION, channel]))
-                held[VALUE, channel], held[WHEN, channel] = value, raw
+            if good:
+                latest, when = max(-ceiling, min(value, ceiling)), raw
             elif given != given and rules[IDLE, channel]:
-                held[VALUE, channel], held[WHEN, channel] = 0, raw
-        raw += 1
-        while fine * ratio + slack < raw:
-            oldest = fine * ratio - limit
-            for channel in range(channels):
-                value = F(held[VALUE, channel] if held[WHEN, channel] >= oldest else np.nan)
-                history[channel, at] = history[channel, at + length] = value
-            if fine == 0:
-                for channel in range(channels):
-                    for tap in range(2 * length):
-                        history[channel, tap] = history[channel, 0]
-            fine, phase, at = fine + 1, phase + 1, at + 1 if at + 1 < length else 0
-            if phase < factor:
-                continue
-            phase, gap, present = 0, False, False
-            for channel in range(channels):
+                latest, when = F(0), raw
+            raw += 1
+            while due + slack < raw:
+                if due - when > limit:
+                    held[HOLE, channel] = fine
+                history[channel, at] = history[channel, at + length] = latest
+                for tap in range(history.shape[1] if fine == 0 else 0):
+                    history[channel, tap] = latest
+                fine, phase, at = fine + 1, phase + 1, at + ONE if at + ONE < length else NONE
+                due = fine * ratio
+                if phase < factor:
+                    continue
                 value = F(0)
                 for tap in range(length):
-                    value += taps[tap] * history[channel, np.uint64(at + tap)]
-                if value == value:
+                    value += taps[tap] * history[channel, at + tap]
+                if channel == 0:
+                    marks[end] = 0
+                if fine - held[HOLE, channel] > reach:
                     if rules[KNEE, channel]:
                         value = np.arcsinh(value / rules[KNEE, channel])
-                    held[SCALED, channel] = (value - rules[CENTRE, channel]) / rules[
-                        SPREAD, channel
-                    ]
-                    held[BEGUN, channel] = present = True
+                    value = (value - rules[CENTRE, channel]) / rules[SPREAD, channel]
+                    held[SCALED, channel], held[BEGUN, channel] = value, 1
+                    marks[end] |= PRESENT
                 elif held[BEGUN, channel] or not rules[EXPENDABLE, channel]:
-                    gap = True
-                scaled[grid - first * stride, channel] = held[SCALED, channel]
-            if gap or not present:
-                counts[LAST_GAP] = grid
-            blind[grid // stride - first] = grid - counts[LAST_GAP] <= span
-            grid += 1
-    counts[RAW], counts[FINE], counts[GRID] = raw, fine, grid
-    return grid // stride - first
+                    marks[end] |= GAP
+                scaled[end, channel] = held[SCALED, channel]
+                phase, end = 0, end + 1
+        held[VALUE, channel], held[WHEN, channel] = latest, when
+    for row in range(begin, end):
+        if marks[row] != PRESENT:
+            counts[LAST_GAP] = first * stride + row
+        blind[row // stride] = first * stride + row - counts[LAST_GAP] <= span
+    counts[RAW], counts[FINE], counts[GRID] = counts[RAW] + len(samples), fine, first * stride + end
+    return end // stride
 
 
 @njit(cache=True, inline="always", fastmath=True, error_model="numpy")
@@ -109,7 +118,7 @@ def _sigmoid(value: np.float32) -> np.float32:
     return F(0.5) + F(0.5) * _tanh(F(0.5) * value)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _dense(weights: Array, at: int, inputs: Array, rows: int, out: Array, columns: int) -> int:
     """Apply the layer at `at`, a bias row and then (input, output); return where it ends."""
     n, start = np.uint64(columns), np.uint64(at)
@@ -133,7 +142,7 @@ def _dense(weights: Array, at: int, inputs: Array, rows: int, out: Array, column
     return at + (rows + 1) * columns
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, cache=False)  # `compiled` caches it
 def decide(
     scaled: Array,
     done: int,
@@ -175,11 +184,13 @@ def decide(
         _dense(weights, at, inputs, width + memory, logits[row], logits.shape[1])
 
 
-@njit(cache=True, error_model="numpy")
+@kernel()
 def conclude(logits: Array, temperature: float, blind: Array, scaled: Array, stride: int) -> None:
     """Turn logits into probabilities in place, and move the unfinished stride to the front."""
     for row in range(len(logits)):
-        top, total = logits[row].max(), F(0)
+        top, total = logits[row, 0], F(0)
+        for number in range(logits.shape[1]):
+            top = max(top, logits[row, number])
         for number in range(logits.shape[1]):
             logits[row, number] = np.exp((logits[row, number] - top) / F(temperature))
             total += logits[row, number]

@@ -12,6 +12,7 @@ from shotflow.errors import ShotflowError
 from shotflow.shots.resample import GAP_STEPS, JITTER, filter_taps, oversampling
 from shotflow.shots.shot import Array
 from shotflow.state import kernels
+from shotflow.state.compiled import bind, decide_strides
 from shotflow.state.events import Event, EventTracker
 from shotflow.state.features import new_memory
 from shotflow.state.models.fast import RESIDUAL, FastNetwork
@@ -21,6 +22,7 @@ from shotflow.training.network import Network
 
 CHUNK = 8192  # raw samples that the buffers take at once
 KEPT_EVENTS = 1024
+FINITE = float(np.finfo(np.float32).max)
 
 
 def channel_rules(card: Card) -> Array:
@@ -32,9 +34,9 @@ def channel_rules(card: Card) -> Array:
         (
             recipe.raw_gains[number] * (-1 if signal.sign == -1 else 1),
             signal.sign == "abs",
-            signal.saturation or np.inf,
-            -np.inf if signal.range[0] is None else signal.range[0],
-            np.inf if signal.range[1] is None else signal.range[1],
+            signal.saturation or FINITE,
+            -FINITE if signal.range[0] is None else signal.range[0],
+            FINITE if signal.range[1] is None else signal.range[1],
             signal.absent == "idle",
             name in recipe.preprocessing.expendable,
             *(scaler.knee[number], scaler.centre[number], scaler.spread[number]),
@@ -72,7 +74,7 @@ class FastSteps:
         )
 
     def __call__(self, scaled: Array, done: int, logits: Array) -> None:
-        kernels.decide(scaled, done, *self.state, logits)
+        decide_strides(scaled, done, self.state, logits)
 
 
 class WindowSteps:
@@ -118,14 +120,16 @@ class Stream:
         strides = math.ceil(CHUNK / (factor * ratio * recipe.stride)) + 3
         self._scaled = np.zeros((strides * recipe.stride, channels), np.float32)
         self._blind = np.zeros(strides, bool)
-        held = np.zeros((4, channels))
-        held[kernels.WHEN] = -np.inf
+        held = np.zeros((5, channels))
+        held[[kernels.WHEN, kernels.HOLE]] = -np.inf
+        reach, taps = len(taps), np.pad(taps, (-len(taps) % 32 * (len(taps) > 4), 0))
         self._conditioning = (
             channel_rules(card),
             taps,
-            (ratio, slack, float(gap + slack), factor, recipe.stride, blind_span(recipe)),
+            (ratio, slack, float(gap + slack), factor, recipe.stride, blind_span(recipe), reach),
             held,
             np.zeros((channels, 2 * len(taps)), np.float32),
+            np.zeros(len(self._scaled), np.uint8),
             np.array([0, 0, 0, -(2**62)]),
             self._scaled,
             self._blind,
@@ -148,10 +152,16 @@ class Stream:
         )
         self.events: deque[Event] = deque(maxlen=KEPT_EVENTS)
         """Events as they are confirmed. Pop them; only the latest are kept."""
+        self._quick_shape = (-1, -1)
         # Run on nothing, so that the kernels compile now and not at the first sample.
         nothing = self._advance(np.empty((0, channels), np.float32))
         if isinstance(self._decide, FastSteps):
             self._decide(self._scaled, 0, nothing)
+            self._changes = np.empty((2, 4), np.int64)
+            tracking = (*self._tracker.arrays, self._changes)
+            parts = (self._conditioning, self._decide.state, self._temperature, tracking)
+            self._one_stride, self._box = bind(parts)
+            self._quick_shape = (self._whole, channels)
         self._finish(nothing)
 
     def step(self, samples: Array) -> Array:
@@ -161,6 +171,12 @@ class Stream:
         row for each stride that it completes. A decision is NaN while an input is missing.
         """
         samples = np.ascontiguousarray(samples, np.float32)
+        if samples.shape == self._quick_shape and self._decisions >= self._early:
+            probabilities = np.empty(len(self.classes), np.float32)
+            self._decisions += 1
+            if found := self._one_stride(self._box, samples, probabilities):
+                self.events.extend(self._tracker.events(self._changes[:found]))
+            return probabilities
         if samples.ndim != 2 or samples.shape[1] != self._channels:
             raise ShotflowError(
                 f"step takes an array of shape (time, {self._channels}), not {samples.shape}"
