@@ -19,7 +19,8 @@ CONTRAST = np.float32(3)
 
 def kernel(**options: Any) -> Any:
     """Compile a loop that allocates nothing, and so need not count references."""
-    return njit(**{"cache": True, "error_model": "numpy", "_nrt": False} | options)
+    chosen: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False} | options
+    return njit(**chosen)
 
 
 def feature_count(stride: int, channels: int) -> int:
