@@ -72,7 +72,7 @@ class Part:
         """A job a batch, which a new or changed shot in another batch leaves alone."""
         self.entries = list_shots(shots, layout=layout)
         self.batches = batches(self.entries, shots.batch)
-        shared = digest(_portable([shots.model_dump(exclude={"sheet", "max_rejected"}), settings]))
+        shared = digest(_portable([shots.model_dump(exclude={"max_rejected"}), settings]))
         for batch, entries in self.batches.items():
             # Simulated files are another job's output, which the rule depends on instead.
             files = [
