@@ -7,11 +7,11 @@ H), the other its ELM phase. Each changes only once the new value has lasted lon
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from shotflow.config.signals import ELM, LEADING, TRAILING
 from shotflow.deploy.card import Calibration, EventRule
 from shotflow.shots.shot import Array
+from shotflow.state.features import kernel
 
 NEITHER = -1
 LOW, HIGH = 0, 1
@@ -35,7 +35,7 @@ def elm_phase_of(classes: tuple[str, ...]) -> Array:
     return np.where(np.array(classes) == TRAILING, FALLING, phases)
 
 
-@njit(cache=True)
+@kernel()
 def advance_trackers(
     probabilities: Array, groups: Array, rules: Array, recent: Array, state: Array, changes: Array
 ) -> int:
@@ -46,15 +46,16 @@ def advance_trackers(
     found = 0
     for row in range(len(probabilities)):
         seen = state[0, 0]
+        latest = seen % len(recent)
         for number in range(recent.shape[1]):
-            recent[seen % len(recent), number] = probabilities[row, number]
+            recent[latest, number] = probabilities[row, number]
         for tracker in range(len(groups)):
             smoothing, length = rules[tracker, 0], rules[tracker, 1]
             group, most = NEITHER, 0.0
             for number in range(recent.shape[1]):
                 total = 0.0
                 for back in range(min(smoothing, seen + 1)):
-                    total += recent[(seen - back) % len(recent), number]
+                    total += recent[latest - back, number]  # a negative row wraps round the ring
                 if total > most:  # never true of NaN, so a gap changes nothing
                     group, most = groups[tracker, number], total
             lasted = state[tracker, 3] + 1 if group == state[tracker, 2] else 1

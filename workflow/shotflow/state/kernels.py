@@ -69,8 +69,9 @@ def condition(
                 if due - when > limit:
                     held[HOLE, channel] = fine
                 history[channel, at] = history[channel, at + length] = latest
-                for tap in range(history.shape[1] if fine == 0 else 0):
-                    history[channel, tap] = latest
+                if fine == 0:
+                    for tap in range(history.shape[1]):
+                        history[channel, tap] = latest
                 fine, phase, at = fine + 1, phase + 1, at + ONE if at + ONE < length else NONE
                 due = fine * ratio
                 if phase < factor:

@@ -157,6 +157,7 @@ class Stream:
         nothing = self._advance(np.empty((0, channels), np.float32))
         if isinstance(self._decide, FastSteps):
             self._decide(self._scaled, 0, nothing)
+            self._blank = np.zeros(len(self.classes), np.float32)
             self._changes = np.empty((2, 4), np.int64)
             tracking = (*self._tracker.arrays, self._changes)
             parts = (self._conditioning, self._decide.state, self._temperature, tracking)
@@ -172,7 +173,7 @@ class Stream:
         """
         samples = np.ascontiguousarray(samples, np.float32)
         if samples.shape == self._quick_shape and self._decisions >= self._early:
-            probabilities = np.empty(len(self.classes), np.float32)
+            probabilities = self._blank.copy()  # quicker than np.empty
             self._decisions += 1
             if found := self._one_stride(self._box, samples, probabilities):
                 self.events.extend(self._tracker.events(self._changes[:found]))
