@@ -11,7 +11,7 @@ from shotflow.errors import ShotflowError
 from shotflow.files import read_json
 
 FORMAT_VERSION = 1
-CARD = "model.json"
+CARD, WEIGHTS = "model.json", "weights.safetensors"
 
 
 class EventRule(Frozen):

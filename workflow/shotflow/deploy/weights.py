@@ -7,13 +7,11 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
-from shotflow.deploy.card import CARD, Card, model_folder, read_card
+from shotflow.deploy.card import CARD, WEIGHTS, Card, model_folder, read_card
 from shotflow.errors import ShotflowError
 from shotflow.files import atomic, without_secrets, write_json
 from shotflow.training.checkpoint import weights_of
 from shotflow.training.network import Network, build
-
-WEIGHTS = "weights.safetensors"
 
 
 def save_model(folder: Path, card: Card, network: Network) -> None:

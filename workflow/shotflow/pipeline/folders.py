@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from shotflow.deploy.card import CARD, WEIGHTS
+
 
 @dataclass(frozen=True)
 class StudyFolder:
@@ -30,7 +32,7 @@ class StudyFolder:
 
     @property
     def model_files(self) -> list[Path]:
-        return [self.model / "model.json", self.model / "weights.safetensors"]
+        return [self.model / CARD, self.model / WEIGHTS]
 
     @property
     def metrics(self) -> Path:

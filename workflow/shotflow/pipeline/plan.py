@@ -15,7 +15,7 @@ from shotflow.config.experiments import Fit
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
 from shotflow.config.study import Archive, Config, Study
-from shotflow.deploy.card import model_folder, read_card
+from shotflow.deploy.card import CARD, WEIGHTS, model_folder, read_card
 from shotflow.errors import ShotflowError
 from shotflow.files import digest, plain, sha256
 from shotflow.locations import PACKAGE
@@ -43,7 +43,7 @@ def _portable(value: Any) -> str:
 
 
 def _model_hash(path: Path) -> list[str]:
-    return [sha256(model_folder(path) / name) for name in ("model.json", "weights.safetensors")]
+    return [sha256(model_folder(path) / name) for name in (CARD, WEIGHTS)]
 
 
 class Part:

@@ -12,8 +12,8 @@ from shotflow.config.experiments import Fit
 from shotflow.config.models import ModelRecipe
 from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.prepare import Prepared, Recipe
-from shotflow.deploy.card import Card, model_folder
-from shotflow.deploy.weights import WEIGHTS, load_model, save_model, start_from
+from shotflow.deploy.card import WEIGHTS, Card, model_folder
+from shotflow.deploy.weights import load_model, save_model, start_from
 from shotflow.errors import ShotflowError
 from shotflow.files import atomic, digest, read_json, sha256, write_json
 from shotflow.shots.shot import UNLABELLED
@@ -62,7 +62,10 @@ def run(
     network = build(recipe, model.family, params.model_dump())
     parents = list(teachers)
     lessons = replace(lessons, teachers=tuple(load_model(folder)[1] for folder in teachers))
-    if origin := best_run(parents) if parents else None if fit.scratch else model.start_from:
+    origin = None if fit.scratch else model.start_from
+    if parents:  # a distilled network starts as its best teacher
+        origin = best_run(parents)
+    if origin:
         start_from(network, origin)
         parents.append(model_folder(origin))
     parent = [sha256(folder / WEIGHTS) for folder in parents]
