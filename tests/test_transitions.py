@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from making import CLASSES
-from shotflow.deploy.card import Calibration, EventRule
+from shotflow.deploy.calibration import Calibration, EventRule
 from shotflow.state.events import EventTracker, find_events
 from shotflow.state.transitions import (
     choose_rule,

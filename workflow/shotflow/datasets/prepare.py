@@ -7,7 +7,7 @@ import numpy as np
 from shotflow.config.base import Frozen, Task
 from shotflow.config.datasets import Preprocessing
 from shotflow.config.signals import Layout
-from shotflow.datasets.envelope import Envelope
+from shotflow.datasets.envelope import Envelope, Flag
 from shotflow.datasets.scaler import Scaler
 from shotflow.shots.resample import Gridded, to_grid
 from shotflow.shots.shot import UNLABELLED, Array, Shot, nearest
@@ -81,6 +81,10 @@ class Recipe(Frozen):
 
     def grid(self, shot: Shot) -> Gridded:
         return to_grid(shot, self.signals.inputs, self.preprocessing, self.task == "state")
+
+    def flags(self, shot: Prepared) -> list[Flag]:
+        """Where a shot's inputs lie outside what training saw."""
+        return self.envelope.flags(shot.inputs, list(self.signals.inputs))
 
     def prepare(self, name: str, grid: Gridded) -> Prepared:
         """The inputs alone."""

@@ -33,6 +33,8 @@ class Prediction:
     columns: dict[str, Array]
     flags: list[dict[str, Any]]
     """Where the inputs lie outside what training saw: `signal`, `reason`, `start` and `end`."""
+    unlike_training: tuple[str, ...] = ()
+    """Inputs that as a whole are unlike the training shots', as another machine's are."""
 
 
 class Model:
@@ -84,7 +86,7 @@ class Model:
                 "start": prepared.start + flag.start * step,
                 "end": prepared.start + (flag.end - 1) * step,
             }
-            for flag in self.recipe.envelope.flags(prepared.inputs, list(self.inputs))
+            for flag in self.recipe.flags(prepared)
         ]
         return Prediction(
             shot.name, task.columns(self.network, self.card.calibration, prepared), flags
@@ -124,16 +126,10 @@ class Model:
 
     def events(self, prediction: xr.Dataset | dict[str, Array]) -> list[Event]:
         """A state prediction's L-H and H-L transitions, and each ELM's start, peak and end."""
-        from shotflow.state.events import find_events
+        from shotflow.state.events import events_of
 
         self.require("state", "finding events")
-        probabilities = np.column_stack([prediction[f"p_{name}"] for name in self.outputs])
-        time, step = (
-            np.asarray(prediction["time"]),
-            self.recipe.stride / self.recipe.preprocessing.rate,
-        )
-        start = float(time[0]) if len(time) else 0.0
-        return find_events(probabilities, self.outputs, self.card.calibration, start, step)
+        return events_of(self.card, prediction)
 
     def stream(self, rate: float | None = None, start: float = 0.0) -> Stream:
         """A fresh real-time classifier for raw samples at `rate` Hz, the first at `start` s.

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from shotflow.config.signals import Layout, Locator, Signal
+from shotflow.config.locator import Locator
+from shotflow.config.signals import Layout, Signal
 from shotflow.errors import BadShotError
 from shotflow.onboard.columns import aligned
 from shotflow.shots.arrays import text

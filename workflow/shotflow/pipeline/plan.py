@@ -23,7 +23,8 @@ from shotflow.pipeline.folders import StudyFolder
 from shotflow.pipeline.sources import source_hash
 from shotflow.pipeline.stages import PRESETS_JSON, PRESETS_MARK, STAGES
 from shotflow.report.contents import exhibit_module, exhibits_of
-from shotflow.shots.listing import batches, file_state, list_shots
+from shotflow.shots.file_state import file_state
+from shotflow.shots.listing import batches, list_shots
 
 READERS = "shotflow.shots.readers.*"
 CATALOGUE = (

@@ -32,11 +32,11 @@ def compute_metrics(
     data = Dataset(dataset)
     card, network = load_model(model)
     recipe, task = card.recipe, task_module(card.recipe.task)
-    tested, inputs = [shot.name for shot in data.test], list(recipe.signals.inputs)
+    tested = [shot.name for shot in data.test]
     splits = [shot["split"] for shot in data.summary["shots"]]
     validation = task.score_rows(network, card.calibration, data.validation)
     results = {fit.name: read_json(fit / "result.json") for fit in fits}
-    flags = {shot.name: recipe.envelope.flags(shot.inputs, inputs) for shot in data.test}
+    flags = {shot.name: recipe.flags(shot) for shot in data.test}
     metrics = {
         "study": study,
         "task": recipe.task,

@@ -35,7 +35,7 @@ def draw_discharges(results: Results, shots: dict[str, Prepared], inputs: bool =
             axis.fill_between(*band, alpha=0.3, linewidth=0, rasterized=True, label="90% interval")
         if inputs:
             physical = results.physical_inputs(shot)
-            flags = card.recipe.envelope.flags(shot.inputs, list(layout.inputs))
+            flags = card.recipe.flags(shot)
             for axis, numbers in zip(column[len(layout.targets) :], by_unit.values(), strict=True):
                 lines = axis.plot(shot.time, physical[:, numbers], linewidth=0.5, rasterized=True)
                 names = [list(layout.inputs)[number] for number in numbers]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from shotflow.datasets.prepare import Prepared
-from shotflow.deploy.card import Calibration
+from shotflow.deploy.calibration import Calibration
 from shotflow.response.metrics import metrics
 from shotflow.response.network import ResponseNetwork
 from shotflow.shots.shot import Array

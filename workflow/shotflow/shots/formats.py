@@ -1,7 +1,8 @@
 """Which format a location has, and what its shot is called, from its name alone."""
 
+import os
 from pathlib import Path, PurePosixPath
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from shotflow.shots.names import safe_name
 
@@ -47,3 +48,11 @@ def whole(location: str) -> Path:
 
 def default_name(location: str) -> str:
     return safe_name(last_part(location if is_url(location) else str(whole(location))).stem)
+
+
+def under(data: str, file: str) -> str:
+    if is_url(file):
+        return file
+    if is_url(data):
+        return f"{data.rstrip('/')}/{quote(file) if data.startswith('http') else file}"
+    return os.path.join(data, file)  # noqa: PTH118 - Path is slow for 20,000 shots

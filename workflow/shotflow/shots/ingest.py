@@ -11,8 +11,9 @@ from shotflow.errors import BadShotError
 from shotflow.files import atomic, sha256
 from shotflow.provenance import versions
 from shotflow.shots.fetch import download
+from shotflow.shots.file_state import path_state
 from shotflow.shots.formats import format_of, is_url
-from shotflow.shots.listing import Entry, batches, list_shots, path_state
+from shotflow.shots.listing import Entry, batches, list_shots
 from shotflow.shots.read import read_shot
 from shotflow.shots.reader import reading, shown
 from shotflow.shots.shot import Shot

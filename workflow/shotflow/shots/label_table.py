@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shotflow.config.signals import ELM, Labels
+from shotflow.config.labels import ELM, Labels
 from shotflow.errors import BadShotError
 from shotflow.shots.clocks import to_seconds
+from shotflow.shots.file_state import path_state
 from shotflow.shots.labels import WHOLE_ELM, class_number, class_numbers
 from shotflow.shots.limits import MAX_TABLE_BYTES, check_bytes
-from shotflow.shots.listing import path_state
 from shotflow.shots.names import SHOT_COLUMNS, loose, shot_key, shot_name
 from shotflow.shots.shot import UNLABELLED, Array, Trace
 from shotflow.shots.table import Row, Table, number, open_table

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from shotflow.config.signals import ELM, LEADING, TRAILING, Labels
+from shotflow.config.labels import ELM, LEADING, TRAILING, Labels
 from shotflow.errors import BadShotError
 from shotflow.shots.arrays import text
 from shotflow.shots.names import loose

@@ -1,17 +1,15 @@
 """Which shots there are: from a sheet or a pattern, in stable batches."""
 
-import os
 import re
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import quote
 
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
 from shotflow.errors import ShotflowError
 from shotflow.files import digest
-from shotflow.shots.formats import default_name, format_of, is_url, whole
+from shotflow.shots.formats import default_name, format_of, is_url, under
 from shotflow.shots.limits import MAX_SHOTS
 from shotflow.shots.names import safe_name, shot_key, shot_name
 from shotflow.shots.pattern import SHOT, find_files
@@ -41,24 +39,16 @@ def _check_count(count: int) -> None:
         raise ShotflowError(f"{count:,} shots pass the limit of {MAX_SHOTS:,}: split the study")
 
 
-def _under(data: str, file: str) -> str:
-    if is_url(file):
-        return file
-    if is_url(data):
-        return f"{data.rstrip('/')}/{quote(file) if data.startswith('http') else file}"
-    return os.path.join(data, file)  # noqa: PTH118 - Path is slow for 20,000 shots
-
-
 def _by_name(shots: Shots, data: str, name: str) -> str:
     """Where a shot should be, without looking."""
     if data.startswith("mdsplus://"):
-        return _under(data, name)
+        return under(data, name)
     if not shots.pattern and format_of(data):
         return data
     pattern = (shots.pattern or SHOT).replace("**/", "")
     if is_url(data) and (not shots.pattern or "*" in pattern):
         raise ShotflowError("a URL cannot be searched: give a shots.pattern without *, or files")
-    return _under(data, pattern.replace(SHOT, name))
+    return under(data, pattern.replace(SHOT, name))
 
 
 def _search(shots: Shots, data: str, layout: Layout | None) -> list[Entry]:
@@ -97,7 +87,7 @@ def _from_sheet(shots: Shots, sheet: Path, layout: Layout | None) -> list[Entry]
     for row in rows:
         name, file, url = row.pop("shot"), row.pop("file", ""), row.pop("url", "")
         if data and file:
-            location = _under(data, file)
+            location = under(data, file)
         elif data:
             location = found.get(shot_key(name)) or _by_name(shots, data, name)
         elif is_url(url or file) or Path(file).is_absolute():
@@ -161,36 +151,3 @@ def batches(entries: list[Entry], size: int) -> dict[str, list[Entry]]:
             current = groups.setdefault(digest(entry.name)[:10], [])
         current.append(entry)
     return {key: group for key, group in groups.items() if group}
-
-
-def label_table(layout: Layout | None, location: str, name: str) -> str | None:
-    """Where a shot's label table is, if its labels come from one."""
-    labels = layout.labels if layout else None
-    if labels and labels.table:
-        return labels.table.replace(SHOT, name)
-    if labels and labels.beside:
-        folder = location.rpartition("/")[0] if is_url(location) else str(whole(location).parent)
-        return _under(folder, labels.beside.replace(SHOT, name))
-    return None
-
-
-def path_state(location: str) -> object:
-    """A file's size, time and mode, or a hash of those of all the files in a folder."""
-    if is_url(location):
-        return location
-    try:
-        path = whole(location)
-        if not path.is_dir():
-            stat = path.stat()
-            return stat.st_size, stat.st_mtime_ns, stat.st_mode
-        files = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
-        stats = ((str(file), file.stat()) for file in files)
-        return digest(sorted((name, stat.st_size, stat.st_mtime_ns) for name, stat in stats))
-    except OSError:
-        return None
-
-
-def file_state(entry: Entry, layout: Layout | None = None) -> object:
-    """What changes when a shot's raw files or its label table do."""
-    table = label_table(layout, entry.location, entry.name)
-    return path_state(entry.location), entry.sha256, table and path_state(table)

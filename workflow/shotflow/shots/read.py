@@ -7,18 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from shotflow.config.signals import Labels, Layout, Signal
-from shotflow.errors import BadShotError, ShotflowError
+from shotflow.config.signals import Layout, Signal
+from shotflow.errors import BadShotError
 from shotflow.shots.clean import clean_values, gain_of, saturated_share
 from shotflow.shots.dataset import DatasetReader
-from shotflow.shots.fetch import NotFoundError, download
-from shotflow.shots.formats import default_name, is_url
-from shotflow.shots.label_table import paint, read_intervals
-from shotflow.shots.labels import WHOLE_ELM, class_number, class_numbers, decode, split_elms
-from shotflow.shots.listing import label_table, path_state, shot_order
-from shotflow.shots.pattern import SHOT
+from shotflow.shots.file_state import path_state
+from shotflow.shots.formats import default_name
+from shotflow.shots.listing import shot_order
+from shotflow.shots.read_labels import read_labels
 from shotflow.shots.reader import open_reader, reading
-from shotflow.shots.shot import UNLABELLED, Shot, Trace
+from shotflow.shots.shot import Shot, Trace
 from shotflow.shots.source import AbsentError, Source, numbers, wanted_paths
 from shotflow.units import stated
 
@@ -32,6 +30,7 @@ def _signal(source: Source, key: str, signal: Signal, required: bool) -> Trace:
         found = source.locate(key, signal)
     except AbsentError as error:
         if not required:
+            source.facts.setdefault("not_in_file", []).append(key)
             return ABSENT
         cause = str(error) or source.missing(signal.path or key)
         raise BadShotError(f"{cause} (set path or aliases, or `absent` if it may be)") from None
@@ -51,62 +50,6 @@ def _signal(source: Source, key: str, signal: Signal, required: bool) -> Trace:
     if required:
         raise BadShotError(cause)
     return ABSENT
-
-
-def _column_labels(source: Source, labels: Labels) -> tuple[Trace | None, list[int]]:
-    try:
-        found = source.locate("labels", labels)
-    except AbsentError as error:
-        source.notes.append(f"unlabelled: {str(error) or source.missing(labels.path or 'labels')}")
-        return None, []
-    codes = found.clock.arrange(found.values, average=False)
-    classes = decode(codes, labels)
-    # Where the file codes both edges, a return to the first code begins the next ELM.
-    elm = classes == WHOLE_ELM
-    onsets = np.flatnonzero(elm[1:] & elm[:-1] & (codes[1:] < codes[:-1])) + 1
-    return Trace(found.clock.time, classes), list(onsets)
-
-
-def _table_labels(
-    source: Source, labels: Labels, table: str, name: str, signals: dict[str, Trace]
-) -> tuple[Trace | None, list[int]]:
-    shared, intervals = SHOT not in (labels.table or labels.beside or ""), None
-    try:
-        with reading(table), suppress(*(() if shared else (NotFoundError,))):
-            path = download(table, fresh=not shared) if is_url(table) else Path(table)
-            if path.exists():
-                intervals = read_intervals(path, labels, name, shared)
-            elif shared:
-                raise BadShotError("there is no such file")
-    except BadShotError as error:  # a table that all shots share is no one shot's fault
-        raise (ShotflowError(f"cannot use the label table {error}") if shared else error) from None
-    under = _column_labels(source, labels)[0] if labels.elms and labels.path else None
-    clocks = [signals[labels.split_elms]] if labels.split_elms else []
-    time = next((one.time for one in (*clocks, *signals.values()) if len(one.time)), None)
-    if intervals is None or time is None:
-        source.notes += [] if under else ["unlabelled: it has no label table, or is not in it"]
-        return under, []
-    if under is None:
-        numbers = class_numbers(labels)
-        rest = class_number(labels.background, numbers) if labels.background else UNLABELLED
-        under = Trace(time, np.full(len(time), rest, np.int8))
-    with reading(table):
-        values, onsets, outside = paint(intervals, under, labels)
-    if outside:
-        source.notes.append(f"{outside} rows of the label table lie outside the shot")
-    return Trace(under.time, values), onsets
-
-
-def _labels(source: Source, location: str, name: str, signals: dict[str, Trace]) -> Trace | None:
-    labels = source.layout.labels
-    assert labels
-    if table := label_table(source.layout, location, name):
-        trace, onsets = _table_labels(source, labels, table, name, signals)
-    else:
-        trace, onsets = _column_labels(source, labels)
-    if trace and labels.split_elms:
-        trace = split_elms(trace, signals[labels.split_elms], labels.classes, onsets)
-    return trace if trace and (trace.values != UNLABELLED).any() else None
 
 
 def _disjoint(signals: dict[str, Trace], required: list[str]) -> list[str]:
@@ -138,13 +81,13 @@ def _assemble(
             if key in declared:
                 signals[key] = _signal(source, key, declared[key], key in required)
             else:
-                labels = _labels(source, location, name, signals)
+                labels = read_labels(source, location, name, signals)
         except BadShotError as error:
             problems.setdefault(str(error), []).append(key)
     messages = [f"{', '.join(keys)}: {problem}" for problem, keys in problems.items()]
     if messages := messages + _disjoint(signals, required):
         raise BadShotError((f"shot {name}: " if source.shot else "") + "; ".join(messages))
-    provenance: dict[str, Any] = dict(source.reader.provenance())
+    provenance: dict[str, Any] = source.reader.provenance() | source.facts
     saturated = {
         key: saturated_share(signals[key].values, signal.saturation)
         for key, signal in declared.items()

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from shotflow.config.signals import Layout, Locator
+from shotflow.config.locator import Locator
+from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.plugins import suggestion
 from shotflow.shots.arrays import text
@@ -55,6 +57,8 @@ class Source:
         self.shot: str | None = None
         self.notes: list[str] = []
         self.unnamed_rows = 0
+        self.facts: dict[str, Any] = {}
+        """What reading has found out about the chosen shot, for its provenance."""
 
     def read(self, path: str) -> Raw:
         if path not in self.raws:
@@ -106,7 +110,7 @@ class Source:
 
     def select(self, name: str | None, strict: bool) -> None:
         """Choose the shot to read. With `strict`, a file that names one shot must name this."""
-        self.clocks, self.notes, self.shot = {}, [], None
+        self.clocks, self.notes, self.facts, self.shot = {}, [], {}, None
         held, own = list(islice(self.shots, 4)), self.by_key.get(shot_key(name or "?"))
         if len(held) > 1 and own:
             self.shot = own

@@ -4,12 +4,13 @@ Two trackers follow the smoothed, most likely class: one its confinement (L or H
 H), the other its ELM phase. Each changes only once the new value has lasted long enough.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from shotflow.config.signals import ELM, LEADING, TRAILING
-from shotflow.deploy.card import Calibration, EventRule
+from shotflow.config.labels import ELM, LEADING, TRAILING
+from shotflow.deploy.calibration import Calibration, EventRule
+from shotflow.deploy.card import Card
 from shotflow.shots.shot import Array
 from shotflow.state.features import kernel
 
@@ -80,6 +81,8 @@ class EventTracker:
         self.recent = np.zeros((self.rules[:, 0].max(), len(classes)), np.float32)
         self.state = np.array([[0, NEITHER, NEITHER, 0], [0, QUIET, NEITHER, 0]])
         self.arrays = (self.groups, self.rules, self.recent, self.state)
+        self.changes = np.empty((2, 4), np.int64)
+        """Room for what one row can change, for a caller of `advance_trackers`."""
 
     def follow(self, probabilities: Array) -> list[Event]:
         """The events that these rows confirm."""
@@ -121,3 +124,17 @@ def find_events(
     tracker = EventTracker(classes, calibration, start, step)
     events = tracker.follow(np.ascontiguousarray(probabilities, np.float32)) + tracker.finish()
     return sorted(events, key=lambda event: event.time)
+
+
+def tracker_of(card: Card, start: float) -> EventTracker:
+    """A saved model's tracker, for decisions of which the first describes the time `start`."""
+    step = card.recipe.stride / card.recipe.preprocessing.rate
+    return EventTracker(card.recipe.outputs, card.calibration, start, step)
+
+
+def events_of(card: Card, prediction: Any) -> list[Event]:
+    """The events in a saved model's prediction: an xarray Dataset, or its columns."""
+    recipe, time = card.recipe, np.asarray(prediction["time"])
+    probabilities = np.column_stack([prediction[f"p_{name}"] for name in recipe.outputs])
+    start, step = float(time[0]) if len(time) else 0.0, recipe.stride / recipe.preprocessing.rate
+    return find_events(probabilities, recipe.outputs, card.calibration, start, step)

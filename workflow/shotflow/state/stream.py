@@ -13,7 +13,7 @@ from shotflow.shots.resample import GAP_STEPS, JITTER, filter_taps, oversampling
 from shotflow.shots.shot import Array
 from shotflow.state import kernels
 from shotflow.state.compiled import bind, decide_strides
-from shotflow.state.events import Event, EventTracker
+from shotflow.state.events import Event, tracker_of
 from shotflow.state.features import new_memory
 from shotflow.state.models.fast import RESIDUAL, FastNetwork
 from shotflow.state.task import blind_span
@@ -144,12 +144,7 @@ class Stream:
         self.first_time = start + (recipe.stride - recipe.delay - 1 / factor) / settings.rate
         """The instant that the first decision describes. With a delay, it is before `start`."""
         self._early = recipe.delay // recipe.stride  # decisions about instants before the start
-        self._tracker = EventTracker(
-            self.classes,
-            card.calibration,
-            self.first_time + self._early * self.interval,
-            self.interval,
-        )
+        self._tracker = tracker_of(card, self.first_time + self._early * self.interval)
         self.events: deque[Event] = deque(maxlen=KEPT_EVENTS)
         """Events as they are confirmed. Pop them; only the latest are kept."""
         self._quick_shape = (-1, -1)
@@ -158,7 +153,7 @@ class Stream:
         if isinstance(self._decide, FastSteps):
             self._decide(self._scaled, 0, nothing)
             self._blank = np.zeros(len(self.classes), np.float32)
-            self._changes = np.empty((2, 4), np.int64)
+            self._changes = self._tracker.changes
             tracking = (*self._tracker.arrays, self._changes)
             parts = (self._conditioning, self._decide.state, self._temperature, tracking)
             self._one_stride, self._box = bind(parts)

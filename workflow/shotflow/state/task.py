@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from shotflow.datasets.prepare import Prepared, Recipe
-from shotflow.deploy.card import Calibration
+from shotflow.deploy.calibration import Calibration
 from shotflow.report.rows import per_shot
 from shotflow.shots.shot import Array
 from shotflow.state.metrics import metrics
 from shotflow.state.network import StateNetwork, described
-from shotflow.state.transitions import choose_rule
+from shotflow.state.transitions import choose_rules
 
 __all__ = ["HEADLINE", "calibrate", "columns", "metrics", "score_rows"]
 HEADLINE = "macro_f1"
@@ -69,8 +69,4 @@ def calibrate(network: StateNetwork, shots: list[Prepared]) -> Calibration:
 
     temperature = float(np.exp(minimize_scalar(brier, bounds=(-1.5, 2.5)).x))
     tempered = per_shot(rows | {"predicted": _softmax(log_p, temperature)})
-    return Calibration(
-        temperature=temperature,
-        confinement=choose_rule(tempered, network.recipe.outputs, "L-H"),
-        elms=choose_rule(tempered, network.recipe.outputs, "H-ELM"),
-    )
+    return choose_rules(tempered, network.recipe).model_copy(update={"temperature": temperature})

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from shotflow.deploy.card import EventRule, read_card
+from shotflow.deploy.calibration import EventRule
+from shotflow.deploy.card import read_card
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
 from shotflow.report.rows import per_shot

@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from shotflow.deploy.card import Calibration, EventRule
+from shotflow.datasets.prepare import Recipe
+from shotflow.deploy.calibration import Calibration, EventRule
 from shotflow.shots.shot import Array
 from shotflow.state.events import HIGH, LOW, RISING, confinement_of, elm_phase_of, find_events
 
@@ -115,3 +116,10 @@ def choose_rule(shots: Shots, classes: tuple[str, ...], kind: Kind) -> EventRule
 
     grid = sorted(product(SMOOTHINGS[kind], LENGTHS[kind]), key=sum)
     return max((EventRule(smoothing=k, length=m) for k, m in grid), key=f1)
+
+
+def choose_rules(shots: Shots, recipe: Recipe) -> Calibration:
+    return Calibration(
+        confinement=choose_rule(shots, recipe.outputs, "L-H"),
+        elms=choose_rule(shots, recipe.outputs, "H-ELM"),
+    )

@@ -112,7 +112,7 @@ class Planner:
             if len(old.time) and len(times):
                 new = np.where((time >= times[0]) & (time <= times[-1]), new, old.values)
             signals[name] = Trace(time, new)
-        return Shot("schedule", signals)
+        return Shot("schedule", signals, provenance={"scheduled": list(points)})
 
     def predict(self, **values: float) -> xr.Dataset:
         """As `model.predict`, with the inputs beside the targets."""
@@ -136,7 +136,7 @@ class Planner:
         span = columns(model.network, model.card.calibration, shot, time)
         rows = np.rint((time - shot.start) * shot.rate).astype(int)
         inputs = model.recipe.scaler.unscale(shot.inputs.take(rows, 0, mode="clip"))
-        flags = model.recipe.envelope.flags(shot.inputs, list(model.inputs))
+        flags = model.recipe.flags(shot)
         return span | dict(zip(model.inputs, inputs.T, strict=True)), flags, len(shot.inputs)
 
     def limits(self, name: str) -> tuple[float, float]:

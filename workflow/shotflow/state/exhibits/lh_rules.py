@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from shotflow.deploy.card import EventRule
+from shotflow.deploy.calibration import EventRule
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
 from shotflow.report.style import (
