@@ -22,6 +22,13 @@ def test_fill_sign_range_and_saturation(tmp_path):
     assert shot.provenance["saturated"] == {"x": 0.5}
 
 
+def test_gain_and_offset_come_before_the_unit_and_the_sign(tmp_path):
+    rules = {"gain": 0.5, "offset": -10, "file_unit": "V", "unit": "mV", "sign": -1, "fill": 99}
+    trace = read(tmp_path, np.int16([0, 30, 99]), **rules).signals["x"]
+    assert_allclose(trace.values, [10_000, -5000, NAN])
+    assert (trace.gain, trace.offset) == (500, -10_000)
+
+
 def test_absent_is_zero_only_for_an_idle_actuator(tmp_path):
     idle = read(tmp_path, [NAN, 1, -999], absent="idle", fill=[-999])
     assert_allclose(idle.signals["x"].values, [0, 1, NAN])

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, field_validator, model_validator
+from pydantic import Field, FiniteFloat, PositiveFloat, field_validator, model_validator
 
 from shotflow.config.base import Frozen, Hertz, Name, Seconds
 from shotflow.config.labels import Labels
@@ -16,6 +16,10 @@ class Signal(Locator):
     """The unit that it is stored and predicted in."""
     file_unit: str | None = None
     """The unit in the raw files. It overrides what a file says."""
+    gain: FiniteFloat = 1
+    """A raw value becomes raw * gain + offset, in the file's unit, as for a digitiser's counts."""
+    offset: FiniteFloat = 0
+    """What is added after `gain`, in the file's unit."""
     sign: Literal[1, -1, "abs"] = 1
     """Keep the sign, flip it, or take the magnitude."""
     fill: tuple[float, ...] = ()
@@ -26,6 +30,8 @@ class Signal(Locator):
     """A magnitude in `unit`. Values beyond it are clipped to it, and their share is recorded."""
     absent: Literal["error", "gap", "idle"] = "error"
     """What a file without it means: a bad shot, a masked gap, or an actuator at zero."""
+    compare: bool = True
+    """Compare its scale, sign and clock with the other shots', and set odd shots aside."""
 
     @field_validator("fill", "aliases", mode="before")
     @classmethod
@@ -38,6 +44,13 @@ class Signal(Locator):
         return (
             {"1": 1, "+1": 1, "-1": -1}.get(sign, sign.lower()) if isinstance(sign, str) else sign
         )
+
+    @field_validator("gain")
+    @classmethod
+    def _not_zero(cls, gain: float) -> float:
+        if gain == 0:
+            raise ValueError("a gain of 0 would erase the signal")
+        return gain
 
     @field_validator("range")
     @classmethod

@@ -10,7 +10,7 @@ from shotflow.units import factor, stated
 SI_UNITS = ("s", "Hz", "A", "V", "W", "J", "T", "Wb", "m", "Pa")
 
 
-def gain_of(file_says: str | None, signal: Signal) -> float:
+def unit_factor(file_says: str | None, signal: Signal) -> float:
     """What turns a file's values into the signal's unit."""
     unit = stated(file_says) if signal.file_unit is None else signal.file_unit
     # With no unit asked for, volts can stay volts. Kilovolts could hide a mix of files.
@@ -25,11 +25,16 @@ def gain_of(file_says: str | None, signal: Signal) -> float:
         ) from None
 
 
-def clean_values(raw: Array, signal: Signal, gain: float) -> Array:
+def clean_values(raw: Array, signal: Signal, gain: float, offset: float = 0) -> Array:
     """Convert to float32 in the signal's unit, with NaN for all that is not a measurement."""
     with np.errstate(over="ignore"):
-        values = np.asarray(raw, np.float32) * np.float32(gain * (-1 if signal.sign == -1 else 1))
-    if signal.sign == "abs":
+        if offset:  # in float64, since the offset may cancel most of a value's digits
+            values = (np.asarray(raw, np.float64) * gain + offset).astype(np.float32)
+        else:
+            values = np.asarray(raw, np.float32) * np.float32(gain)
+    if signal.sign == -1:
+        np.negative(values, out=values)
+    elif signal.sign == "abs":
         np.abs(values, out=values)
     bad = np.isinf(values)
     for fill in signal.fill:

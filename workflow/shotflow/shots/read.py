@@ -9,7 +9,7 @@ import numpy as np
 
 from shotflow.config.signals import Layout, Signal
 from shotflow.errors import BadShotError
-from shotflow.shots.clean import clean_values, gain_of, saturated_share
+from shotflow.shots.clean import clean_values, saturated_share, unit_factor
 from shotflow.shots.dataset import DatasetReader
 from shotflow.shots.file_state import path_state
 from shotflow.shots.formats import default_name
@@ -34,15 +34,16 @@ def _signal(source: Source, key: str, signal: Signal, required: bool) -> Trace:
             return ABSENT
         cause = str(error) or source.missing(signal.path or key)
         raise BadShotError(f"{cause} (set path or aliases, or `absent` if it may be)") from None
-    gain = gain_of(found.raw.unit, signal)
+    to_unit = unit_factor(found.raw.unit, signal)
+    gain, offset = signal.gain * to_unit, signal.offset * to_unit
     raw = numbers(found.raw, found.values)
-    values = clean_values(raw, signal, gain)
+    values = clean_values(raw, signal, gain, offset)
     source.notes += found.clock.notes(raw)
     values = found.clock.arrange(values)
     if not np.isnan(values).all():
-        return Trace(found.clock.time, values, gain)
+        return Trace(found.clock.time, values, gain, offset)
     if np.isfinite(raw).any():
-        low, high = np.nanmin(raw) * gain, np.nanmax(raw) * gain
+        low, high = sorted(end * gain + offset for end in (np.nanmin(raw), np.nanmax(raw)))
         cause = f"every value ({low:g} to {high:g}) is a fill or out of range: check unit and sign"
         source.notes.append(f"{key}: {cause}")
     else:
@@ -163,7 +164,7 @@ def from_dataset(dataset: Any, layout: Layout, optional: Collection[str] = ()) -
             "time_unit": None,
         }
         if "shotflow_format" in dataset.attrs:  # a store's signals are clean already
-            own |= {"sign": 1, "fill": (), "file_unit": None, "absent": signal.absent}
+            own |= {"sign": 1, "fill": (), "file_unit": None, "gain": 1, "offset": 0}
         elif key in dataset.variables and stated(dataset[key].attrs.get("units")):
             own["file_unit"] = None
         inputs[key] = signal.model_copy(update=own)

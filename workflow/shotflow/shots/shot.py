@@ -17,7 +17,8 @@ class Trace:
     values: Array
     """float32 with NaN where missing; for labels, int8 class numbers with UNLABELLED."""
     gain: float = 1.0
-    """What the raw values were multiplied by to convert their unit."""
+    offset: float = 0.0
+    """Before the sign rule, a value is `raw * gain + offset`. Both include the change of unit."""
 
     @property
     def step(self) -> float:
