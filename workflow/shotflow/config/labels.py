@@ -1,14 +1,30 @@
 """Where a shot's labels are, and what their classes mean."""
 
+import re
 from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
 from shotflow.config.base import Duration, Frozen, Name
 from shotflow.config.locator import Locator
+from shotflow.plugins import suggestion
 
 ELM, LEADING, TRAILING = "ELM", "ELM_leading", "ELM_trailing"
 ELM_MEANINGS = (ELM, LEADING, TRAILING)
+Meaning = Literal["L", "H", "ELM", "ELM_leading", "ELM_trailing"]
+
+# What a class's name says, once it is in lower case with its words joined by `_`.
+# The first pattern that matches the whole name decides.
+USUAL_NAMES: dict[str, Meaning | None] = {
+    r"(l|low_?conf(inement)?)(_?mode)?": "L",
+    r"(h|high_?conf(inement)?)(_?mode)?": "H",
+    r"(.*_)?(no|non|not|none|l|l_?mode|pre|post|precursor|dither\w*)(_.*)?": None,
+    r"(.*_)?(elm_?(free|less|suppressed)|elmy|inter_?elm)(_?h)?(_?mode)?(_.*)?": "H",
+    r"(q|eda_?|ohmic_?|quiescent_?)h(_?mode)?": "H",
+    r"elm_?(leading|rise|rising)(_?edge)?": "ELM_leading",
+    r"elm_?(trailing|fall|falling|decay)(_?edge)?": "ELM_trailing",
+    r"elm.*|(type_?(i+|\d)|small|large|giant|grassy)_?elms?": "ELM",
+}
 
 
 class LabelColumns(Frozen):
@@ -45,6 +61,11 @@ class Labels(Locator):
 
     Where the files name the classes, a list of them will do.
     """
+    meanings: dict[Name, Meaning | None] = {}
+    """What classes are physically, for events and catalogues; null is none of these.
+
+    A class that is not here goes by its name, such as `L`, `H-mode`, `ELMy_H` or `ELM_type_I`.
+    """
     split_elms: str | None = None
     """An input whose peak splits each `ELM` into `ELM_leading` and `ELM_trailing`."""
     table: str | None = None
@@ -75,13 +96,26 @@ class Labels(Locator):
             raise ValueError(f"split_elms needs a code whose class is {ELM}")
         if len(self.classes) > 127:
             raise ValueError("there can be 127 classes at most")
+        known = list(self.classes)
+        for name in self.meanings:
+            if name not in known:
+                raise ValueError(f"meanings: no class {name!r}: {suggestion(name, known)}")
         return self
 
-    def meaning_of(self, name: str) -> str | None:
+    def meaning_of(self, name: str) -> Meaning | None:
         """What a class is physically: `L`, `H`, one of `ELM_MEANINGS`, or else None."""
-        if name in ("L", "H", LEADING, TRAILING):
-            return name
-        return ELM if name.startswith(ELM) else None
+        if name in self.meanings:
+            return self.meanings[name]
+        words = re.sub(r"[-_.]+", "_", name.lower())
+        for pattern, meaning in USUAL_NAMES.items():
+            if re.fullmatch(pattern, words):
+                return meaning
+        return None
+
+    @property
+    def class_meanings(self) -> tuple[Meaning | None, ...]:
+        """The meaning of each of `classes`."""
+        return tuple(self.meaning_of(name) for name in self.classes)
 
     @property
     def classes(self) -> tuple[str, ...]:
