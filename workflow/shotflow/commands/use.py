@@ -33,13 +33,15 @@ def replay(
     ] = None,
 ) -> None:
     """Play a shot through the real-time stream, and show the latency of its decisions."""
+    from shotflow.owned import writing
     from shotflow.state import replay
 
     loaded = shotflow.load(model)
     result = replay.replay(loaded, loaded.read(file))
     print(result)
     if plot:
-        result.plot(plot)
+        with writing(plot) as partial:
+            result.plot(partial)
 
 
 @app.command()

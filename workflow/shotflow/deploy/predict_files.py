@@ -11,11 +11,10 @@ from pyarrow import csv
 from shotflow.deploy.model import Model, Prediction, describe_flag
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.files import atomic
+from shotflow.owned import Ledger
 from shotflow.shots.read import shots_in_file
 from shotflow.shots.shot import Array
 from shotflow.spreadsheets import write_csv
-
-LEDGER = ".shotflow-predictions"
 
 
 def _arrow(values: Array) -> pa.Array:
@@ -38,17 +37,26 @@ def write_columns(path: Path, columns: dict[str, Array]) -> None:
         csv.write_csv(table, partial, options)
 
 
-def _write(model: Model, prediction: Prediction, out: Path, name: str) -> None:
-    write_columns(out / name, prediction.columns)
-    if model.recipe.task == "state":
+def _outputs(model: Model, out: Path, name: str) -> dict[str, Path]:
+    tables = ("events", "flags") if model.recipe.task == "state" else ("flags",)
+    return {"prediction": out / name} | {table: out / table / name for table in tables}
+
+
+def _write(model: Model, prediction: Prediction, ledger: Ledger, name: str, file: Path) -> None:
+    outputs = _outputs(model, ledger.folder, name)
+    with ledger.writing(outputs["prediction"], file) as partial:
+        write_columns(partial, prediction.columns)
+    if "events" in outputs:
         events = model.events(prediction.columns)
         table: dict[str, list[Any]] = {
             "time": [round(e.time, 9) for e in events],
             "event": [e.event for e in events],
         }
-        write_csv(out / "events" / name, table)
+        with ledger.writing(outputs["events"], file) as partial:
+            write_csv(partial, table)
     keys = ("signal", "reason", "start", "end")
-    write_csv(out / "flags" / name, {k: [flag[k] for flag in prediction.flags] for k in keys})
+    with ledger.writing(outputs["flags"], file) as partial:
+        write_csv(partial, {k: [flag[k] for flag in prediction.flags] for k in keys})
     if prediction.flags:
         first, count = describe_flag(prediction.flags[0]), len(prediction.flags)
         print(f"{name}: {first} (1 of {count} in flags/{name})", file=sys.stderr)
@@ -70,28 +78,25 @@ def predict_files(model: Model, files: list[Path], out: Path) -> None:
             stem = file.stem if len(shots) == 1 else f"{file.stem}-{shot}".replace("/", "_")
             if (name := f"{stem}.csv") in jobs:
                 raise ShotflowError(
-                    f"{jobs[name][0]} and {file} would both write {name}: predict them separately"
+                    f"{jobs[name][0]} and {file} would both write {name}: give each its own --out"
                 )
             jobs[name] = (file, shot)
 
-    # The ledger lists what predict wrote here, which is all that it may replace.
-    out.mkdir(parents=True, exist_ok=True)
-    with (out / LEDGER).open("a+", encoding="utf-8", buffering=1) as ledger:
-        ledger.seek(0)
-        ours = set(ledger.read().splitlines())
-        for name in jobs.keys() - ours:
-            for path in (out / name, out / "events" / name, out / "flags" / name):
-                if path.exists():
-                    raise ShotflowError(f"{path} is not a prediction: choose another --out")
-        for name, (file, shot) in jobs.items():
-            try:
-                prediction = model.run(model.read(file, shot))
-            except BadShotError as error:
-                failures.append(str(error))
-                continue
-            if name not in ours:
-                ledger.write(name + "\n")
-            _write(model, prediction, out, name)
-            print(out / name)
+    ledger, inputs = Ledger(out), {file.resolve() for file in files}
+    for name, (file, _) in jobs.items():
+        for path in _outputs(model, out, name).values():
+            if path.resolve() in inputs:
+                raise ShotflowError(
+                    f"{path} is not a prediction but an input: choose another --out"
+                )
+            ledger.require_replaceable(path, file)
+    for name, (file, shot) in jobs.items():
+        try:
+            prediction = model.run(model.read(file, shot))
+        except BadShotError as error:
+            failures.append(str(error))
+            continue
+        _write(model, prediction, ledger, name, file)
+        print(out / name)
     if failures:
         raise ShotflowError("\n  ".join(["some shots were not predicted:", *failures]))
