@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import LogFormatterSciNotation
 from matplotlib.typing import RcKeyType
 
 from shotflow.shots.shot import Array
@@ -13,6 +15,10 @@ from shotflow.shots.shot import Array
 WIDTH = 7.0  # inches
 COLOURS = ("#0072B2", "#E69F00", "#7A1F5C", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#666666")
 STYLE: dict[RcKeyType, Any] = {
+    # Names and units are the user's text, in which a dollar sign does not start a formula.
+    "text.parse_math": False,
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
     "font.size": 8,
     "axes.titlesize": 8,
     "legend.fontsize": 7,
@@ -28,6 +34,30 @@ STYLE: dict[RcKeyType, Any] = {
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "savefig.dpi": 200,
 }
+SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class _PowersOfTen(LogFormatterSciNotation):
+    """Matplotlib's own labels for a log axis, in plain characters."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        if not super().__call__(x, pos):
+            return ""
+        factor, exponent = f"{x:.3e}".split("e")
+        power = "10" + str(int(exponent)).translate(SUPERSCRIPT)
+        return power if float(factor) == 1 else f"{float(factor):g}\N{MULTIPLICATION SIGN}{power}"
+
+
+class _PlainFigure(Figure):
+    """A log axis labels itself with formulas, which `STYLE` would show as they are typed."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        for axis in (axis for panel in self.axes for axis in (panel.xaxis, panel.yaxis)):
+            if type(axis.get_major_formatter()) is LogFormatterSciNotation:
+                axis.set_major_formatter(_PowersOfTen())
+            if type(axis.get_minor_formatter()) is LogFormatterSciNotation:
+                axis.set_minor_formatter(_PowersOfTen())
+        super().draw(renderer)
 
 
 def colour(number: int) -> str:
@@ -36,7 +66,7 @@ def colour(number: int) -> str:
 
 def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, Any]:
     """A figure with a 2-D array of axes. `height` is a row's, in inches."""
-    figure = Figure((WIDTH, 0.45 + rows * height), layout="constrained")
+    figure = _PlainFigure((WIDTH, 0.45 + rows * height), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
@@ -65,13 +95,8 @@ def mark_simulated(figure: Figure, text: str = "Simulated shots") -> None:
     figure.suptitle(text, x=0.99, ha="right", size=7, color="#666666")
 
 
-def literal(text: str) -> str:
-    """The user's text, which Matplotlib would otherwise read as maths between dollar signs."""
-    return text.replace("$", r"\$")
-
-
 def with_unit(name: str, unit: str) -> str:
-    return literal(f"{name} ({unit})" if unit not in ("", "1") else name)
+    return f"{name} ({unit})" if unit not in ("", "1") else name
 
 
 def heat_map(axis: Axes, values: Array, rows: Any, columns: Any, **options: Any) -> Any:

@@ -9,7 +9,6 @@ from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
 from shotflow.report.style import (
     legend_below,
-    literal,
     panels,
     with_unit,
 )
@@ -44,7 +43,7 @@ def draw_discharges(results: Results, shots: dict[str, Prepared], inputs: bool =
                 for flag in (f for f in flags if set(names) & set(f.signal.split(" + "))):
                     span = shot.time[[flag.start, flag.end - 1]]
                     axis.axvspan(*span, color="mistyrose", zorder=0, label="outside training")
-        column[0].set_title(literal(title))
+        column[0].set_title(title)
         column[-1].set_xlabel("time (s)")
     labels = [with_unit(name, signal.unit) for name, signal in layout.targets.items()]
     for axis, label in zip(axes[:, 0], [*labels, *by_unit], strict=False):

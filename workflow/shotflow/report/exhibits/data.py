@@ -8,7 +8,6 @@ from shotflow.report.results import Results
 from shotflow.report.style import (
     heat_map,
     legend_below,
-    literal,
     panels,
 )
 
@@ -32,7 +31,7 @@ def make(results: Results) -> Exhibit:
         axes[0, 1], coverage.loc[shown].to_numpy().T, coverage.columns, [], vmin=0, vmax=1
     )
     ticks = np.unique(np.linspace(0, len(shown) - 1, 6).astype(int))
-    axes[0, 1].set_xticks(ticks, [literal(name) for name in shots["shot"][shown[ticks]]])
+    axes[0, 1].set_xticks(ticks, list(shots["shot"][shown[ticks]]))
     axes[0, 1].set_xlabel("shot")
     figure.colorbar(image, label="share of the shot covered")
     legend_below(figure)

@@ -24,7 +24,7 @@ def make(results: Results) -> Exhibit:
         axis.plot(measured[:, number], predicted[:, number], "o", alpha=0.7, markeredgewidth=0)
         start = axis.get_xlim()[0]
         axis.axline((start, start), slope=1, color="grey", linestyle=":")
-        title = with_unit(name, signal.unit) + ("" if r2 is None else f", $R^2$ = {r2:.3f}")
+        title = with_unit(name, signal.unit) + ("" if r2 is None else f", R² = {r2:.3f}")
         axis.set(title=title, xlabel="measured", ylabel="predicted")
         table |= {
             f"{name} measured": measured[:, number],

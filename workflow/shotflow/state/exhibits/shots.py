@@ -13,7 +13,6 @@ from shotflow.report.style import (
     colour,
     heat_map,
     legend_below,
-    literal,
     panels,
     with_unit,
 )
@@ -78,7 +77,7 @@ def make(results: Results) -> Exhibit:
         _draw(block[:, 0], time, trace, truth, p, recipe.outputs)
         _draw(block[:, 1], time[zoom], trace, truth[zoom], p[zoom], recipe.outputs)
         block[0, 0].axvspan(time[zoom][0], time[zoom][-1], color="grey", alpha=0.2, linewidth=0)
-        title = f"{label}: shot {literal(shot.name)}, macro F1 {score:.2f}"
+        title = f"{label}: shot {shot.name}, macro F1 {score:.2f}"
         block[0, 0].set(title=title, ylabel=with_unit(name, signal.unit))
         block[1, 1].set_yticks([])
         block[2, 0].set_ylabel("p")
