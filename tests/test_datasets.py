@@ -1,5 +1,3 @@
-import shutil
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,18 +6,12 @@ from sklearn.preprocessing import RobustScaler, StandardScaler
 
 from making import as_shot, dataset_of, wandering, write_shots
 from shotflow import ShotflowError
-from shotflow.config.datasets import Split
 from shotflow.config.signals import Layout
 from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.scaler import Scaler
-from shotflow.datasets.split import Candidate, assign
 from shotflow.datasets.windows import covering_starts, cut, overlap_average
 from shotflow.shots.listing import Entry, batches
 from shotflow.shots.store import Store, StoreWriter
-
-
-def candidates(count, **columns):
-    return [Candidate(Entry(str(n), f"/raw/{n}.csv", "", columns), True) for n in range(count)]
 
 
 @given(st.integers(1, 200), st.integers(1, 50), st.integers(1, 60))
@@ -55,29 +47,6 @@ def test_idle_constant_and_log_inputs_scale_and_return():
     np.testing.assert_allclose(scaler.unscale(scaler.scale(values)), values, rtol=1e-5, atol=1e-4)
 
 
-@given(st.integers(10, 200), st.integers(0, 9))
-def test_a_random_split_has_its_shares_and_one_more_shot_moves_few(count, seed):
-    before, after = (assign(candidates(n), Split(seed=seed)) for n in (count, count + 1))
-    assert list(before.values()).count("test") == round(0.2 * count)
-    assert sum(before[name] != after[name] for name in before) <= 3
-
-
-def test_a_chronological_split_tests_on_the_latest_shots():
-    splits = assign(candidates(5), Split(by="chronological"))
-    assert list(splits.values()) == ["train", "train", "train", "validation", "test"]
-
-
-def test_hidden_labels_come_from_training_shots_alone():
-    whole, hidden = (assign(candidates(20), Split(keep_labels=keep)) for keep in (None, 3))
-    assert list(hidden.values()).count("train") == 3
-    assert {whole[name] for name, split in hidden.items() if split == "unlabelled"} == {"train"}
-
-
-def test_an_empty_split_stops_the_run():
-    with pytest.raises(ShotflowError, match="the test and validation split is empty"):
-        assign(candidates(9, split="train"), Split())
-
-
 def test_a_bad_shot_is_set_aside_and_too_many_stop_the_run(tmp_path):
     raw = write_shots(tmp_path / "raw")
     (raw / "3.csv").write_text("")
@@ -88,14 +57,6 @@ def test_a_bad_shot_is_set_aside_and_too_many_stop_the_run(tmp_path):
         (raw / f"{shot}.csv").write_text("time,other\n0,1\n1,2\n")
     with pytest.raises(ShotflowError, match=r"(?s)3 of 10 shots are bad.*max_rejected.*light"):
         dataset_of(raw, tmp_path / "many")
-
-
-def test_one_shot_under_two_names_cannot_straddle_the_split(tmp_path):
-    raw = write_shots(tmp_path / "raw")
-    shutil.copy(raw / "1.csv", raw / "99.csv")
-    data = Dataset(dataset_of(raw, tmp_path)[1])
-    assert "99" not in [shot.name for shot in data.test]
-    assert "same signals as shot 1" in data.summary["rejected"][0]["reason"]
 
 
 def test_missing_samples_lose_their_labels(tmp_path):
@@ -129,4 +90,4 @@ def test_a_sharded_store_reads_back_from_one_file_an_array(tmp_path):
 
 
 def test_a_large_archive_gets_larger_batches():
-    assert 50 < len(batches([candidate.entry for candidate in candidates(20_000)], 16)) < 120
+    assert 50 < len(batches([Entry(str(n), f"/raw/{n}.csv") for n in range(20_000)], 16)) < 120

@@ -41,7 +41,7 @@ def search(model, dataset, out, count):
 
 def test_no_test_shot_reaches_the_scaler_the_search_or_training(small, tmp_path):
     def wreck_test_shots(shot, signal):
-        return -1e3 * signal if shot > 8 else signal
+        return 9 * signal[::-1] if shot > 8 else signal
 
     other = dataset_of(write_shots(tmp_path / "raw", change=wreck_test_shots), tmp_path)[1]
     assert (other / "test" / "inputs").read_bytes() != (small[1] / "test" / "inputs").read_bytes()
@@ -79,10 +79,11 @@ def test_a_resumed_run_equals_an_unbroken_one(small, tmp_path, monkeypatch, caps
     assert "resumes at step 25" in capsys.readouterr().out
 
 
-def test_a_torn_checkpoint_costs_time_and_nothing_else(small, tmp_path):
+@pytest.mark.parametrize("tail", [b"", bytes(100)])
+def test_a_damaged_checkpoint_costs_time_and_nothing_else(small, tmp_path, tail):
     whole = train(small, tmp_path / "a", tmp_path / "saved")
     (checkpoint,) = (tmp_path / "saved").iterdir()
-    checkpoint.write_bytes(checkpoint.read_bytes()[:-99])
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-100] + tail)
     assert train(small, tmp_path / "b", tmp_path / "saved") == whole
 
 
@@ -99,20 +100,37 @@ def test_training_stops_early_and_keeps_its_best_weights(small, tmp_path, monkey
     assert torch.equal(load(tmp_path / "run").network.head.bias, seen[1])
 
 
-def test_divergence_and_lack_of_memory_are_results(small, tmp_path, monkeypatch):
-    train(small, tmp_path / "sound")
-    assert (
-        train(small, tmp_path / "wild", optimizer="sgd", learning_rate=1e30)[0]["failure"]
-        == "diverged"
-    )
+def test_in_a_search_divergence_and_lack_of_memory_are_results(small, tmp_path, monkeypatch):
+    def failure(name, **proposed):
+        conditions, out = Fit(model="fast"), tmp_path / name
+        return runs.run(small[1], small[0], proposed, conditions, 0, out, may_fail=True)["failure"]
+
+    assert failure("sound") is None
+    assert failure("wild", optimizer="sgd", learning_rate=1e30) == "diverged"
     monkeypatch.setattr(FastNetwork, "forward", lambda *_: torch.empty(2**60, dtype=torch.int8))
-    assert train(small, tmp_path / "huge")[0]["failure"] == "ran out of memory"
+    assert failure("huge") == "ran out of memory"
     failed = [tmp_path / "wild", tmp_path / "huge"]
+    assert [file.name for folder in failed for file in folder.iterdir()] == ["result.json"] * 2
     assert runs.best_run([*failed, tmp_path / "sound"]).name == "sound"
     propose("state", small[0], 0, 1, failed, tmp_path / "next.json")
     assert len(read_json(tmp_path / "next.json")["proposals"]) == 2
     with pytest.raises(ShotflowError, match="every run of fast failed"):
         runs.best_run(failed)
+
+
+def test_a_failed_fit_fails_its_job_and_writes_nothing(small, tmp_path, monkeypatch):
+    def broken(*_):
+        raise RuntimeError("an illegal memory access was encountered")
+
+    with pytest.raises(ShotflowError, match="fast_seed0 diverged"):
+        train(small, tmp_path / "fit", optimizer="sgd", learning_rate=1e30)
+    monkeypatch.setattr(FastNetwork, "forward", lambda *_: torch.empty(2**60, dtype=torch.int8))
+    with pytest.raises(ShotflowError, match="ran out of memory"):
+        train(small, tmp_path / "fit")
+    monkeypatch.setattr(FastNetwork, "forward", broken)
+    with pytest.raises(RuntimeError, match="illegal memory"):
+        runs.run(small[1], small[0], {}, Fit(model="fast"), 0, tmp_path / "fit", may_fail=True)
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_search_closes_in_on_the_best_setting(tmp_path):

@@ -54,9 +54,9 @@ def check(
     preset: Annotated[str | None, Option(help="A preset's name.")] = None,
     config: Annotated[Path | None, Option(help="A config file.")] = None,
     data: Annotated[str | None, Option(help="The folder or URL of the raw files.")] = None,
-    shots: Annotated[int, Option(min=1, help="How many shots to read.")] = 5,
+    shots: Annotated[int | None, Option(min=1, help="How many shots to read, if not all.")] = None,
 ) -> None:
-    """Read a few shots and report all problems at once, before any training."""
+    """Read the shots and report all problems at once, before any training."""
     from shotflow.config.load import load
     from shotflow.onboard.check import check_study
 

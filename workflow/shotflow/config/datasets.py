@@ -25,7 +25,7 @@ class Split(Frozen):
     keep_labels: NonNegativeInt | None = None
     """Hide the labels of all but this many training shots."""
     seed: NonNegativeInt = 0
-    """Seed of the random split."""
+    """Seed of the random split. Each shot is drawn by its name, so adding shots moves none."""
 
 
 class Start(Frozen):

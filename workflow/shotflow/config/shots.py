@@ -42,5 +42,7 @@ class Shots(Frozen):
     """Whether the files in `data` come from a simulation. Every result then says so."""
     max_rejected: Share = 0.2
     """The run stops when more than this share of the shots is set aside."""
+    mix_releases: bool = False
+    """Go on where the files state different releases of their source, whose scales may differ."""
     batch: int = Field(200, ge=1)
     """The mean number of shots in an ingest job, and so in a store. It doubles past 100 stores."""

@@ -5,25 +5,84 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from shotflow.config.base import Task
 from shotflow.config.datasets import SPLITS, Preprocessing, Split
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
 from shotflow.datasets.dataset import SplitWriter, read_split
+from shotflow.datasets.fingerprint import twin_groups
 from shotflow.datasets.fit_recipe import fit_recipe, with_envelope
-from shotflow.datasets.prepare import grid_labels, measured_targets
-from shotflow.datasets.split import Candidate, assign
-from shotflow.datasets.survey import Survey, stored_shots, survey
+from shotflow.datasets.lineage import ShotIdentity, joined, learned_among
+from shotflow.datasets.prepare import Prepared, Recipe, grid_labels, measured_targets
+from shotflow.datasets.split import Candidate, assign, assign_and_remember
+from shotflow.datasets.survey import Survey, refuse_unfit, stored_shots, survey
+from shotflow.datasets.truth import model_labelled
+from shotflow.deploy.card import read_card
 from shotflow.files import atomic, write_json
-from shotflow.shots.listing import list_shots
-from shotflow.shots.shot import Shot
+from shotflow.shots.listing import Entry, list_shots
+from shotflow.shots.shot import UNLABELLED, Shot
 from shotflow.spreadsheets import write_csv
 
 FEW_SHOTS = {"train": 10, "validation": 3, "test": 5}
 
 
-def _warnings(found: Survey, splits: dict[str, str]) -> list[str]:
-    counts = {split: list(splits.values()).count(split) for split in FEW_SHOTS}
+def _candidates(
+    found: Survey, entries: list[Entry], identities: list[ShotIdentity], parents: tuple[Path, ...]
+) -> list[Candidate]:
+    """A candidate for each entry. A left-out copy stands in as a twin, to pass on its split."""
+    learned = learned_among(identities, joined(*(read_card(one).learned_from for one in parents)))
+    groups = twin_groups([identity.fingerprint for identity in identities])
+    twins = {
+        one.shot: identities[first].shot for one, first in zip(identities, groups, strict=True)
+    }
+    for name, record in found.shots.items():
+        twins |= dict.fromkeys(record["copies"], twins[name])
+    records = (found.shots.get(entry.name, {}) for entry in entries)
+    return [
+        Candidate(
+            entry,
+            has_truth=record.get("has_truth", False),
+            twin=twins[entry.name],
+            learned=entry.name in learned,
+            model_labelled=record.get("model_share") == 1,
+        )
+        for entry, record in zip(entries, records, strict=True)
+        if entry.name in twins
+    ]
+
+
+def _with_truth(recipe: Recipe, shot: Shot, part: str, people_only: bool) -> Prepared:
+    grid = recipe.grid(shot)
+    prepared = recipe.prepare(shot.name, grid)
+    if part == "unlabelled":
+        return prepared
+    if recipe.target_scaler:
+        time, values = measured_targets(shot, list(recipe.signals.targets), grid, prepared.valid)
+        return replace(prepared, target_time=time, targets=recipe.target_scaler.scale(values))
+    labels = grid_labels(shot, grid, prepared.valid)
+    if people_only:
+        labels = np.where(model_labelled(shot, grid), UNLABELLED, labels).astype(np.int8)
+    return replace(prepared, labels=labels)
+
+
+def _summary(found: Survey, candidates: list[Candidate], splits: dict[str, str]) -> dict[str, Any]:
+    records: list[dict[str, Any]] = []
+    for candidate in (candidate for candidate in candidates if candidate.name in splits):
+        record = found.shots[candidate.name]
+        notes = list(record.get("notes", ()))
+        if candidate.twin != candidate.name:
+            notes.append(f"it is a copy of shot {candidate.twin}, and shares its split")
+        if candidate.learned:
+            notes.append("the `start_from` model has learned from it, so it cannot be tested")
+        own = {"split": splits[candidate.name], "sheet": candidate.entry.columns, "notes": notes}
+        records.append({k: v for k, v in record.items() if k != "model_labelled"} | own)
+
+    def model_shares(split: str) -> list[float]:
+        return [record.get("model_share", 0) for record in records if record["split"] == split]
+
+    counts = {split: len(model_shares(split)) for split in FEW_SHOTS}
     warnings = []
     if any(counts[split] < least for split, least in FEW_SHOTS.items()):
         warnings.append(
@@ -32,10 +91,73 @@ def _warnings(found: Survey, splits: dict[str, str]) -> list[str]:
         )
     if not counts["validation"]:
         warnings.append("With no validation shots, the model was chosen on its training shots.")
-    releases = sorted({shot["release"] for shot in found.shots.values() if shot.get("release")})
-    if len(releases) > 1:
-        warnings.append(f"The shots mix releases of their source: {', '.join(releases[:5])}.")
-    return warnings
+    against_model = {
+        "validation": any(model_shares("validation") or model_shares("train")),
+        "test": min(model_shares("test")) == 1,
+    }
+    if against_model["test"]:
+        warnings.append(
+            "A model made all the held-out labels, so there is no test score: these scores are "
+            "agreement with that model, and say nothing of how right either is."
+        )
+    return {
+        "shots": records,
+        "rejected": found.rejected + found.copies,
+        "warnings": warnings,
+        "against_model": against_model,
+    }
+
+
+def write_dataset(
+    found: Survey,
+    entries: list[Entry],
+    task: Task,
+    shots: Shots,
+    signals: Layout,
+    split: Split,
+    preprocessing: Preprocessing,
+    stores: list[Path],
+    out: Path,
+    parents: tuple[Path, ...] = (),
+    memory: Path | None = None,
+) -> dict[str, Any]:
+    """`build_dataset`, for shots that have been surveyed. Returns the dataset's summary."""
+    refuse_unfit(found, signals, shots)
+    identities = {
+        entry.name: ShotIdentity(
+            shot=entry.name,
+            simulated=shots.simulated,
+            content=found.shots[entry.name]["content"],
+            fingerprint=found.fingerprints[entry.name],
+        )
+        for entry in entries
+        if entry.name in found.shots
+    }
+    candidates = _candidates(found, entries, list(identities.values()), parents)
+    splits = assign_and_remember(candidates, split, memory) if memory else assign(candidates, split)
+    splits = {name: splits[name] for name in identities}
+    summary = _summary(found, candidates, splits)
+    rows = sum(found.shots[name]["duration"] for name in splits if splits[name] == "train")
+
+    def training() -> Iterator[Shot]:
+        return (shot for shot in stored_shots(stores) if splits.get(shot.name) == "train")
+
+    recipe = fit_recipe(task, signals, preprocessing, training, rows * preprocessing.rate)
+    with atomic(out) as folder:
+        writers = {name: SplitWriter(folder / name) for name in SPLITS}
+        for shot in stored_shots(stores):
+            if (part := splits.get(shot.name, "")) in writers:
+                people_only = part == "test" and not summary["against_model"]["test"]
+                prepared = _with_truth(recipe, shot, part, people_only)
+                writers[part].add(prepared, identities[shot.name])
+        for writer in writers.values():
+            writer.close()
+        recipe = with_envelope(recipe, read_split(folder / "train"))
+        recipe = recipe.model_copy(update={"simulated": shots.simulated})
+        write_json(folder / "recipe.json", recipe)
+        write_csv(folder / "split.csv", {"shot": list(splits), "split": list(splits.values())})
+        write_json(folder / "summary.json", summary)
+    return summary
 
 
 def build_dataset(
@@ -46,47 +168,19 @@ def build_dataset(
     preprocessing: Preprocessing,
     stores: list[Path],
     out: Path,
+    parents: tuple[Path, ...] = (),
+    memory: Path | None = None,
 ) -> None:
-    """Memory holds one shot at a time, beside the scalers' sample."""
-    found = survey(stores, signals, preprocessing, shots.max_rejected)
-    entries = [entry for entry in list_shots(shots, layout=signals) if entry.name in found.shots]
-    splits = assign([Candidate(e, found.shots[e.name]["has_truth"]) for e in entries], split)
-    rows = sum(found.shots[name]["duration"] for name in splits if splits[name] == "train")
+    """Memory holds one shot at a time, beside the scalers' sample.
 
-    def training() -> Iterator[Shot]:
-        return (shot for shot in stored_shots(stores) if splits.get(shot.name) == "train")
-
-    recipe = fit_recipe(task, signals, preprocessing, training, rows * preprocessing.rate)
-    with atomic(out) as folder:
-        writers = {name: SplitWriter(folder / name) for name in SPLITS}
-        for shot in stored_shots(stores):
-            if (part := splits.get(shot.name)) not in writers:
-                continue
-            grid = recipe.grid(shot)
-            prepared = recipe.prepare(shot.name, grid)
-            if part != "unlabelled" and recipe.target_scaler:
-                time, values = measured_targets(shot, list(signals.targets), grid, prepared.valid)
-                scaled = recipe.target_scaler.scale(values)
-                prepared = replace(prepared, target_time=time, targets=scaled)
-            elif part != "unlabelled":
-                prepared = replace(prepared, labels=grid_labels(shot, grid, prepared.valid))
-            writers[str(part)].add(prepared)
-        for writer in writers.values():
-            writer.close()
-        recipe = with_envelope(recipe, read_split(folder / "train"))
-        recipe = recipe.model_copy(update={"simulated": shots.simulated})
-        write_json(folder / "recipe.json", recipe)
-        write_csv(folder / "split.csv", {"shot": list(splits), "split": list(splits.values())})
-        summary: dict[str, list[Any]] = {
-            "shots": [
-                found.shots[entry.name] | {"split": splits[entry.name], "sheet": entry.columns}
-                for entry in entries
-            ],
-            "rejected": found.rejected + found.twins,
-            "warnings": _warnings(found, splits),
-        }
-        write_json(folder / "summary.json", summary)
-    sizes = ", ".join(f"{len(writer.shots)} {name}" for name, writer in writers.items())
-    print(
-        "\n".join([f"shots: {sizes}, {len(summary['rejected'])} set aside", *summary["warnings"]])
-    )
+    `parents` are the saved models that training starts from, whose shots cannot be test shots.
+    `memory` is a file that keeps each shot's split from one run to the next.
+    """
+    found, entries = survey(stores, signals, preprocessing), list_shots(shots, layout=signals)
+    parts = (task, shots, signals, split, preprocessing, stores, out, parents, memory)
+    summary = write_dataset(found, entries, *parts)
+    for cause in found.causes():
+        print(f"set aside: {cause}")
+    splits = [record["split"] for record in summary["shots"]]
+    sizes = ", ".join(f"{splits.count(name)} {name}" for name in SPLITS)
+    print(f"shots: {sizes}, {len(summary['rejected'])} set aside", *summary["warnings"], sep="\n")

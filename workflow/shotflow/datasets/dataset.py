@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from shotflow.datasets.lineage import ShotIdentity
 from shotflow.datasets.prepare import Prepared, Recipe
 from shotflow.files import read_json, write_json
 
@@ -23,9 +24,11 @@ class SplitWriter:
         self.folder = folder
         self.files = {key: (folder / key).open("wb") for key in ARRAYS}
         self.shots: list[dict[str, Any]] = []
+        self.identities: list[ShotIdentity] = []
         self.hash = hashlib.sha256()
 
-    def add(self, shot: Prepared) -> None:
+    def add(self, shot: Prepared, identity: ShotIdentity) -> None:
+        self.identities.append(identity)
         for key, file in self.files.items():
             content = np.asarray(getattr(shot, key), ARRAYS[key]).tobytes()
             file.write(content)
@@ -37,6 +40,7 @@ class SplitWriter:
         for file in self.files.values():
             file.close()
         write_json(self.folder / "index.json", {"hash": self.hash.hexdigest(), "shots": self.shots})
+        write_json(self.folder / "identities.json", self.identities)
 
 
 def read_split(folder: Path) -> list[Prepared]:
@@ -64,7 +68,10 @@ class Dataset:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """`shots` and `rejected`, a record a shot, and `warnings`."""
+        """`shots` and `rejected`, a record a shot; `warnings`; and `against_model`.
+
+        The last says whether the validation and the test labels were made by a model.
+        """
         return dict(read_json(self.folder / "summary.json"))
 
     @cached_property
@@ -84,8 +91,12 @@ class Dataset:
     def test(self) -> list[Prepared]:
         return read_split(self.folder / "test")
 
+    def identities(self, *splits: str) -> list[ShotIdentity]:
+        files = (self.folder / split / "identities.json" for split in splits)
+        return [ShotIdentity(**record) for file in files for record in read_json(file)]
+
     @property
-    def fingerprint(self) -> list[str]:
+    def hashes(self) -> list[str]:
         """Of all that training may see."""
         splits = ("train", "validation", "unlabelled")
         return [read_json(self.folder / split / "index.json")["hash"] for split in splits]

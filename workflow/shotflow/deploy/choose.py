@@ -14,7 +14,7 @@ def choose_model(study: str, fits: list[Path], dataset: Path, out: Path) -> None
     best, data = best_run(fits), Dataset(dataset)
     card, network = load_model(best)
     result = read_json(best / "result.json")
-    provenance = {
+    provenance = card.provenance | {
         "study": study,
         "fit": best.name,
         **{key: result[key] for key in ("seed", "training", "validation_loss")},
@@ -22,6 +22,6 @@ def choose_model(study: str, fits: list[Path], dataset: Path, out: Path) -> None
         "versions": versions(),
     }
     calibration = task_module(card.recipe.task).calibrate(network, data.validation)
-    card = card.model_copy(update={"calibration": calibration, "provenance": provenance})
-    save_model(out, card, network)
+    changes = {"calibration": calibration, "provenance": provenance}
+    save_model(out, card.model_copy(update=changes), network)
     print(f"{best.name} is best on validation, with a loss of {result['validation_loss']:.4g}")

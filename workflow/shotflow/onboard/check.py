@@ -1,22 +1,28 @@
-"""Try a config on a few shots, and gather every problem before any training."""
+"""Try a config before any training, by running its first stages in a temporary folder."""
 
-from collections import Counter
+import contextlib
+import io
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from shotflow.config.shots import Shots
 from shotflow.config.study import Study
-from shotflow.datasets.prepare import grid_labels, has_inputs, measured_targets
-from shotflow.errors import BadShotError, ShotflowError
-from shotflow.onboard.columns import aligned
+from shotflow.datasets.build import write_dataset
+from shotflow.datasets.survey import Survey, stored_shots, survey
+from shotflow.errors import ShotflowError
+from shotflow.onboard.overview import overview
 from shotflow.shots.formats import is_url
-from shotflow.shots.ingest import read_entry
+from shotflow.shots.ingest import store_shots
 from shotflow.shots.listing import Entry, list_shots
-from shotflow.shots.resample import to_grid
-from shotflow.shots.shot import Shot
+from shotflow.simulate.write import simulate
+from shotflow.training.rehearsal import check_settings, rehearse
 
-FEW_SHOTS = 20
+MOST_SHOTS, MOST_BYTES = 1000, 2**30  # that are read unless the user says how many
+FEWEST_SHOTS = 20  # of remote or huge files
 LONGEST, SHORTEST = 500.0, 2e-3  # seconds: beyond these, the unit of time is suspect
 
 
@@ -25,59 +31,6 @@ class Findings:
     lines: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-
-
-def _has_truth(shot: Shot, study: Study, found: Findings) -> bool:
-    """Put a shot on the grid as a run would."""
-    layout, settings = study.signals, study.preprocessing
-    grid = to_grid(shot, layout.inputs, settings, causal=study.task == "state")
-    missing = np.isnan(grid.values)
-    valid = has_inputs(missing, layout, settings)
-    worst = list(layout.inputs)[missing.sum(0).argmax()]
-    cover = f"shot {shot.name}: the inputs are all there {valid.mean():.0%} of the time"
-    if not valid.any():
-        raise BadShotError(f"{cover}: leave out {worst}, or name it in preprocessing.expendable")
-    if valid.mean() < 0.5:
-        found.warnings.append(f"{cover}, and {worst} is there least")
-    if not SHORTEST < (length := len(valid) / grid.rate) < LONGEST:
-        found.warnings.append(f"shot {shot.name} lasts {length:.3g} s: is time_unit right?")
-    if layout.labels:
-        return bool((grid_labels(shot, grid, valid) >= 0).any())
-    return bool(len(measured_targets(shot, list(layout.targets), grid, valid)[0]))
-
-
-def _signal_rows(shots: list[Shot], study: Study) -> list[list[str]]:
-    rows = [["signal", "unit", "in shots", "rate (Hz)", "least", "greatest", "missing"]]
-    for name, signal in study.signals.signals.items():
-        traces = [shot.signals[name] for shot in shots if len(shot.signals[name].time)]
-        row = [name, signal.unit, f"{len(traces)} of {len(shots)}", "", "", "", ""]
-        if traces:
-            row[3:] = [
-                f"{np.median([1 / trace.step for trace in traces]):.6g}",
-                f"{min(np.nanmin(trace.values) for trace in traces):.4g}",
-                f"{max(np.nanmax(trace.values) for trace in traces):.4g}",
-                f"{np.mean([np.isnan(trace.values).mean() for trace in traces]):.1%}",
-            ]
-        rows.append(row)
-    return rows
-
-
-def _summarise(shots: list[Shot], study: Study, found: Findings) -> None:
-    found.lines.append(aligned(_signal_rows(shots, study)))
-    if labels := study.signals.labels:
-        known = [shot.labels.values[shot.labels.values >= 0] for shot in shots if shot.labels]
-        counts = np.bincount(
-            np.concatenate([np.empty(0, int), *known]), minlength=len(labels.classes)
-        )
-        shares = zip(labels.classes, counts / max(counts.sum(), 1), strict=True)
-        found.lines.append("classes: " + ", ".join(f"{name} {share:.1%}" for name, share in shares))
-    notes = Counter(note for shot in shots for note in shot.provenance.get("notes", ()))
-    found.warnings += [f"{count} of {len(shots)} shots: {note}" for note, count in notes.items()]
-    releases = {shot.provenance["release"] for shot in shots if "release" in shot.provenance}
-    if len(releases) > 1:
-        found.warnings.append(
-            f"the shots come from several releases: {', '.join(sorted(releases))}"
-        )
 
 
 def _present(entries: list[Entry], found: Findings) -> list[Entry]:
@@ -91,38 +44,82 @@ def _present(entries: list[Entry], found: Findings) -> list[Entry]:
     return [entry for entry in entries if entry.name not in names]
 
 
-def check_study(study: Study, count: int) -> Findings:
-    """Read `count` shots, spread from the first to the last."""
-    found = Findings()
-    if study.shots.simulate and not study.shots.data:
-        found.lines.append("Its shots will be simulated, so there are no files to check.")
-        return found
-    try:
-        entries = list_shots(study.shots.model_copy(update={"simulate": None}), study.signals)
-    except ShotflowError as error:
-        found.problems.append(str(error))
-        return found
-    if len(entries) < FEW_SHOTS:
-        found.warnings.append(f"too few shots ({len(entries)}) for scores that can be trusted")
-    if len(entries) < (2 if study.split.borrow_validation else 3):
-        found.warnings.append("a run needs three shots, or two with split.borrow_validation")
+def _affordable(entries: list[Entry]) -> int:
+    locations = {entry.location for entry in entries}
+    if any(map(is_url, locations)):
+        return FEWEST_SHOTS
+    size = sum(Path(location).stat().st_size for location in locations)
+    return max(FEWEST_SHOTS, min(MOST_SHOTS, len(entries) * MOST_BYTES // max(size, 1)))
+
+
+def _sample(entries: list[Entry], count: int, test_folder: str | None) -> list[Entry]:
+    """Shots spread from the first to the last, with some of each split that the user has fixed."""
+    groups = defaultdict(list)
+    for entry in entries:
+        in_folder = PurePosixPath(entry.location).parent.name == test_folder
+        groups[entry.columns.get("split"), in_folder].append(entry)
+    chosen = set()
+    for group in groups.values():
+        share = max(1, round(count * len(group) / len(entries)))
+        chosen |= {group[at].name for at in np.linspace(0, len(group) - 1, share).astype(int)}
+    return [entry for entry in entries if entry.name in chosen]
+
+
+def _warnings(surveyed: Survey) -> list[str]:
+    records, noted = surveyed.shots, defaultdict(list)
+    for name, record in records.items():
+        for note in record.get("notes", ()):
+            noted[note].append(name)
+        if record["usable"] < 0.5:
+            noted["the inputs are all there for under half of the time"].append(name)
+        if not SHORTEST < record["duration"] < LONGEST:
+            noted[f"it lasts {record['duration']:.1g} s: is time_unit right?"].append(name)
+    commonest = Counter({note: len(names) for note, names in noted.items()}).most_common(20)
+    return [
+        f"{count} of {len(records)} shots ({', '.join(noted[note][:5])}"
+        f"{', ...' if count > 5 else ''}): {note}"
+        for note, count in commonest
+    ] + [f"shot {copy['shot']}: {copy['reason']}" for copy in surveyed.copies]
+
+
+def _run_stages(study: Study, shots: Shots, count: int | None, work: Path, found: Findings) -> None:
+    entries = list_shots(shots, study.signals)
     present = _present(entries, found)
-    picks = np.unique(np.linspace(0, len(present) - 1, min(count, len(present))).astype(int))
-    shots, truths = [], []
-    for at in picks:
+    tried = _sample(present, count or _affordable(present), study.split.test_folder)
+    stores, dataset = [work / "store.zarr"], work / "dataset"
+    store_shots(tried, study.signals, stores[0], shots.simulated)
+    found.lines.append(f"{len(entries)} shots listed, {len(tried)} tried")
+    found.lines += overview(stored_shots(stores), study.signals)
+    surveyed = survey(stores, study.signals, study.preprocessing)
+    found.lines[0] += f", {len(surveyed.shots)} good"
+    found.problems += surveyed.causes()
+    found.warnings += _warnings(surveyed)
+    if len(surveyed.rejected) > shots.max_rejected * len(tried) or not surveyed.shots:
+        found.problems.append("so many shots are bad that a run would stop")
+        return
+    if len(tried) < len(present):
+        found.warnings.append(
+            f"{len(present) - len(tried)} shots were not read: --shots reads more"
+        )
+    parents = tuple(model.start_from for model in study.models.values() if model.start_from)
+    parts = (study.task, shots, study.signals, study.split, study.preprocessing)
+    summary = write_dataset(surveyed, tried, *parts, stores, dataset, parents)
+    if len(tried) == len(present):
+        found.warnings += summary["warnings"]
+    rehearse(study, dataset)
+
+
+def check_study(study: Study, count: int | None = None) -> Findings:
+    """Read `count` shots, or as many as are quick to read, and take a step of each training."""
+    found = Findings(problems=check_settings(study))
+    with TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        shots, work = study.shots.model_copy(update={"simulate": None}), Path(folder)
         try:
-            shots.append(read_entry(present[at], study.signals))
-            truths.append(_has_truth(shots[-1], study, found))
+            if study.shots.simulate and not shots.data:
+                simulate(study.shots.simulate, work / "raw")
+                shots = study.shots.model_copy(update={"data": f"{work}/raw", "simulated": True})
+            _run_stages(study, shots, count, work, found)
         except ShotflowError as error:
             found.problems.append(str(error))
-            if not isinstance(error, BadShotError):  # it would only repeat
-                break
-    found.lines.append(f"{len(entries)} shots listed, {len(picks)} tried, {len(truths)} good")
-    if truths and not any(truths):
-        what = "labels" if study.task == "state" else "targets"
-        found.problems.append(
-            f"no shot tried has {what} where its inputs are: check signals.{what}"
-        )
-    if shots:
-        _summarise(shots, study, found)
+    found.problems = list(dict.fromkeys(found.problems))
     return found

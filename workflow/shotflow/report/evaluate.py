@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from shotflow.datasets.dataset import Dataset
+from shotflow.datasets.lineage import learned_among
 from shotflow.deploy.weights import load_model
+from shotflow.errors import ShotflowError
 from shotflow.files import read_json, write_json
 from shotflow.report.rows import load_baselines, load_rows, save_baselines, save_rows
 from shotflow.tasks import task_module
@@ -12,8 +14,13 @@ from shotflow.tasks import task_module
 
 def predict_test_shots(model: Path, dataset: Path, out: Path) -> None:
     card, network = load_model(model)
-    task = task_module(card.recipe.task)
-    save_rows(out, task.score_rows(network, card.calibration, Dataset(dataset).test))
+    task, data = task_module(card.recipe.task), Dataset(dataset)
+    if learned := sorted(learned_among(data.identities("test"), card.learned_from)):
+        raise ShotflowError(
+            f"{model} has learned from the test shots {', '.join(learned[:10])}, so its scores "
+            "would be false: build the dataset with it as a parent"
+        )
+    save_rows(out, task.score_rows(network, card.calibration, data.test))
 
 
 def fit_baselines(seed: int, dataset: Path, out: Path) -> None:
@@ -37,6 +44,10 @@ def compute_metrics(
     validation = task.score_rows(network, card.calibration, data.validation)
     results = {fit.name: read_json(fit / "result.json") for fit in fits}
     flags = {shot.name: recipe.flags(shot) for shot in data.test}
+    # A score against a model's labels is agreement with that model, and no test.
+    against_model = data.summary["against_model"]
+    held_out = "agreement" if against_model["test"] else "test"
+    chosen_by = "validation_agreement" if against_model["validation"] else "validation"
     metrics = {
         "study": study,
         "task": recipe.task,
@@ -51,10 +62,8 @@ def compute_metrics(
             "weights": network.count_weights(),
         },
         "validation_losses": {name: result["validation_loss"] for name, result in results.items()},
-        "validation": _headlines(
-            task.metrics(validation, recipe, [s.name for s in data.validation])
-        ),
-        "test": task.metrics(load_rows(rows), recipe, tested),
+        chosen_by: _headlines(task.metrics(validation, recipe, [s.name for s in data.validation])),
+        held_out: task.metrics(load_rows(rows), recipe, tested),
         "baselines": {
             name: _headlines(task.metrics(baseline, recipe, tested))
             for name, baseline in load_baselines(baselines).items()
@@ -66,6 +75,7 @@ def compute_metrics(
         },
     }
     write_json(out, metrics)
-    scores = {"model": metrics["test"], **metrics["baselines"]}
+    scores = {"model": metrics[held_out], **metrics["baselines"]}
     listed = ", ".join(f"{name} {score[task.HEADLINE]:.4g}" for name, score in scores.items())
-    print(f"{study}{' (simulated)' * recipe.simulated}, test {task.HEADLINE}: {listed}")
+    name = f"{study} (simulated)" if recipe.simulated else study
+    print(f"{name}, {held_out} {task.HEADLINE}: {listed}")

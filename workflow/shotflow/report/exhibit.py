@@ -34,14 +34,19 @@ def _number(value: float) -> str:
 def draw_exhibit(name: str, root: Path, outline: Outline) -> None:
     results = Results(root, outline)
     folder, simulated = results.folder, results.recipe.simulated
+    marks = ["Simulated shots"] if simulated else []
+    if results.held_out == "agreement":
+        marks.append("Scores are agreement with a model's labels")
     with mpl.rc_context(STYLE):
         exhibit = import_module(exhibit_module(results.recipe.task, name)).make(results)
-        if simulated:
-            mark_simulated(exhibit.figure)
+        if marks:
+            mark_simulated(exhibit.figure, ". ".join(marks))
         for ending, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
             with atomic(folder.figure(name, ending)) as partial:
                 exhibit.figure.savefig(partial, metadata=metadata)
     table = exhibit.table.assign(data="simulated") if simulated else exhibit.table
+    if results.held_out == "agreement":
+        table = table.assign(scores="agreement with a model's labels")
     write_csv(folder.table(name, "csv"), table.to_dict("list"))
     shown = table.head(SHOWN_ROWS)
     latex = shown.to_latex(index=False, escape=True, float_format=_number, na_rep="--")
@@ -49,7 +54,7 @@ def draw_exhibit(name: str, root: Path, outline: Outline) -> None:
     section = {
         "name": name,
         "title": exhibit.title,
-        "caption": exhibit.caption + " Simulated shots." * simulated,
+        "caption": exhibit.caption + "".join(f" {mark}." for mark in marks),
         "rows": len(table),
         "table": shown.to_html(index=False, escape=True, float_format=_number, na_rep="", border=0),
     }

@@ -32,6 +32,7 @@ def write_report(description: str, exhibits: list[str], root: Path) -> None:
     html = page.render(
         description=description,
         metrics=results.metrics,
+        held_out=results.held_out,
         score_name=results.score_name,
         headline="macro_f1" if results.recipe.task == "state" else "mse",
         sections=sections,

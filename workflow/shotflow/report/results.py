@@ -30,6 +30,9 @@ class Results:
         self.folder, self.outline = StudyFolder(root), outline or Outline()
         self.data = Dataset(self.folder.dataset)
         self.recipe, self.metrics = self.data.recipe, read_json(self.folder.metrics)
+        self.held_out = "agreement" if "agreement" in self.metrics else "test"
+        """What the held-out shots' scores are called. Against a model's labels they are no test."""
+        self.scores: dict[str, Any] = self.metrics[self.held_out]
 
     @cached_property
     def model(self) -> tuple[Any, Any]:
@@ -72,7 +75,7 @@ class Results:
     def ranked_test_shots(self) -> list[tuple[Prepared, float]]:
         """The test shots with their scores, best first."""
         key, sign = ("macro_f1", -1) if self.recipe.task == "state" else ("mse", 1)
-        scores = self.metrics["test"]["by_shot"]
+        scores = self.scores["by_shot"]
         scored = [(shot, scores[shot.name][key]) for shot in self.data.test]
         return sorted(scored, key=lambda pair: sign * pair[1])
 

@@ -10,6 +10,7 @@ from torch.utils.checkpoint import checkpoint
 
 from shotflow.config.base import Frozen
 from shotflow.datasets.prepare import Prepared, Recipe
+from shotflow.errors import ShotflowError
 from shotflow.response.windowed import WindowNetwork
 
 ATTENTION_WEIGHTS = 2**24  # of one layer, held at once
@@ -30,7 +31,7 @@ class TransformerParams(Frozen):
     @model_validator(mode="after")
     def _heads_fit(self) -> Self:
         if self.width % self.heads:
-            raise ValueError("width must be a multiple of heads")
+            raise ShotflowError("width must be a multiple of heads")
         return self
 
 

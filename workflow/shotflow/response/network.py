@@ -53,6 +53,10 @@ class Curves:
 
 
 class ResponseNetwork(Network):
+    @property
+    def learns_from_unlabelled(self) -> bool:
+        return False
+
     def curves(self, inputs: Array) -> Curves:
         """Predict one whole discharge from its scaled inputs."""
         raise NotImplementedError

@@ -21,10 +21,20 @@ from shotflow.shots.shot import Shot
 SHARDED_FROM = 2000  # shots in a study
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)  # the shot that is being read, and the one that is being stored
 def _file_hash(path: str, state: object) -> str:
     """The shots of a long table share their file."""
     return sha256(Path(path))
+
+
+def _check_hash(location: str, expected: str) -> None:
+    if is_url(location) or Path(location).is_dir():
+        raise BadShotError(f"{location} is not one file, so has no SHA-256: empty the sheet's cell")
+    if Path(location).is_file() and _file_hash(location, path_state(location)) != expected:
+        raise BadShotError(
+            f"{location}: its SHA-256 is not the sheet's: copy the file again or, if it was "
+            "meant to change, correct the sheet"
+        )
 
 
 def _fetch_and_read(
@@ -36,6 +46,8 @@ def _fetch_and_read(
         if is_url(location) and entry.sha256 and format_of(location) not in ("zarr", "mdsplus"):
             with reading(location):
                 location = str(download(location, entry.sha256))
+        elif entry.sha256:
+            _check_hash(location, entry.sha256)
         return read_shot(location, layout, entry.name, truth, optional, entry.location), location
     except BadShotError as error:
         message = str(error).replace(location, shown(entry.location))
@@ -47,8 +59,6 @@ def _stamp(entry: Entry, shot: Shot, location: str) -> Shot:
     shot.provenance["file"] = shown(entry.location)
     if not is_url(location) and Path(location).is_file():
         shot.provenance["sha256"] = _file_hash(location, path_state(location))
-        if entry.sha256 not in ("", shot.provenance["sha256"]):
-            shot.provenance.setdefault("notes", []).append("its SHA-256 is not the sheet's")
     return shot
 
 
@@ -59,14 +69,12 @@ def read_entry(
     return _stamp(entry, *_fetch_and_read(entry, layout, truth, optional))
 
 
-def ingest(shots: Shots, signals: Layout, out: Path, batch: str | None = None) -> None:
-    """Write one batch, or all shots, to the store `out`. Bad shots are set aside in it."""
+def store_shots(
+    entries: list[Entry], signals: Layout, out: Path, simulated: bool, sharded: bool = False
+) -> None:
+    """Write these shots to the store `out`. Bad shots are set aside in it."""
     from shotflow.shots.store import StoreWriter  # `read_entry` alone does not need Zarr
 
-    entries = list_shots(shots, signals)
-    sharded = len(entries) > SHARDED_FROM
-    if batch is not None:
-        entries = batches(entries, shots.batch)[batch]
     with atomic(out) as partial, ThreadPoolExecutor(1) as behind:
         writer = StoreWriter(partial, signals, sharded)
 
@@ -87,5 +95,12 @@ def ingest(shots: Shots, signals: Layout, out: Path, batch: str | None = None) -
             storing.result()
             storing = behind.submit(store, entry, *read)
         storing.result()
-        writer.close(versions() | {"simulated": shots.simulated})
+        writer.close(versions() | {"simulated": simulated})
     print(f"{len(writer.shots)} shots stored, {len(writer.rejected)} set aside")
+
+
+def ingest(shots: Shots, signals: Layout, out: Path, batch: str | None = None) -> None:
+    """Write one batch, or all shots, to the store `out`."""
+    entries = list_shots(shots, signals)
+    chosen = entries if batch is None else batches(entries, shots.batch)[batch]
+    store_shots(chosen, signals, out, shots.simulated, sharded=len(entries) > SHARDED_FROM)

@@ -64,9 +64,10 @@ class StoreWriter:
             if name != LABELS:
                 content.update(np.ascontiguousarray(trace.values).data)
         gains = {name: trace.gain for name, trace in shot.signals.items() if trace.gain != 1}
-        self.shots.append(
-            {"shot": shot.name, "content": content.hexdigest(), "gains": gains, **shot.provenance}
-        )
+        record = {"shot": shot.name, "content": content.hexdigest(), "gains": gains}
+        if offsets := {name: trace.offset for name, trace in shot.signals.items() if trace.offset}:
+            record["offsets"] = offsets
+        self.shots.append(record | shot.provenance)
 
     def reject(self, name: str, file: str, reason: str) -> None:
         self.rejected.append({"shot": name, "file": file, "reason": reason})
@@ -177,7 +178,10 @@ class Store:
             for index, record in enumerate(self.shots[first:stop]):
                 traces = {
                     name: Trace(
-                        block[clock][index], block[name][index], record["gains"].get(name, 1)
+                        block[clock][index],
+                        block[name][index],
+                        record["gains"].get(name, 1),
+                        record.get("offsets", {}).get(name, 0),
                     )
                     for name, clock in clocks.items()
                     if name != clock

@@ -56,7 +56,9 @@ def curves(
         axes[0, 0].errorbar(
             line[across] + number * nudge, line["macro_f1"], bars, fmt="o-", label=label
         )
-    axes[0, 0].set(xlabel=across, ylabel="test macro F1", xticks=table[across].unique())
+    axes[0, 0].set(
+        xlabel=across, ylabel=f"{results.held_out} macro F1", xticks=table[across].unique()
+    )
     legend_below(figure)
     return Exhibit(title, f"{caption} {INTERVALS}", figure, table)
 

@@ -50,6 +50,10 @@ class WindowNetwork(StateNetwork):
         sizes = (self.n_inputs, recipe.window, self.n_outputs, params.latents)
         self.vae = ConditionalVae(*sizes) if params.semi_supervised else None
 
+    @property
+    def learns_from_unlabelled(self) -> bool:
+        return self.vae is not None
+
     def classifier(self) -> nn.Module:
         raise NotImplementedError
 

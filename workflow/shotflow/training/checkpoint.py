@@ -1,5 +1,6 @@
 """The state of a training run, in one safetensors file."""
 
+import hashlib
 import json
 import math
 from dataclasses import asdict, dataclass, field
@@ -29,6 +30,11 @@ def weights_of(network: nn.Module) -> dict[str, Tensor]:
     return {name: t.detach().cpu().clone().contiguous() for name, t in network.state_dict().items()}
 
 
+def _hash(tensors: dict[str, Tensor]) -> str:
+    """safetensors notices a short file, and not one whose bytes have changed."""
+    return hashlib.sha256(save(tensors)).hexdigest()
+
+
 def save_checkpoint(
     path: Path,
     progress: Progress,
@@ -43,18 +49,21 @@ def save_checkpoint(
         for number, optimizer in enumerate(optimizers):
             for index, state in optimizer.state_dict()["state"].items():
                 tensors |= {f"{number}/{index}/{key}": t.cpu() for key, t in state.items()}
+    metadata = {"progress": json.dumps(asdict(progress)), "sha256": _hash(tensors)}
     with atomic(path) as partial:
-        partial.write_bytes(save(tensors, {"progress": json.dumps(asdict(progress))}))
+        partial.write_bytes(save(tensors, metadata))
 
 
 def load_checkpoint(
     path: Path, network: nn.Module, optimizers: list[Optimizer]
 ) -> tuple[Progress, dict[str, Tensor]] | None:
-    """Restore the network and the optimisers. A missing or torn file gives None."""
+    """Restore the network and the optimisers. A missing or damaged file gives None."""
     try:
         with safe_open(path, "pt") as file:
             progress = Progress(**json.loads(file.metadata()["progress"]))
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            if file.metadata().get("sha256") != _hash(tensors):
+                raise SafetensorError("its hash differs")
     except FileNotFoundError:
         return None
     except SafetensorError as error:

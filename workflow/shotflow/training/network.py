@@ -43,6 +43,11 @@ class Network(nn.Module):
         self.recipe, self.params = recipe, params
         self.n_inputs, self.n_outputs = len(recipe.signals.inputs), len(recipe.outputs)
 
+    @property
+    def learns_from_unlabelled(self) -> bool:
+        """Whether `objective` reads the unlabelled shots when it has no teachers."""
+        return True
+
     @classmethod
     def space(cls, params: Any) -> Space:
         return cls.SPACE

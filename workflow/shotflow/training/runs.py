@@ -11,19 +11,20 @@ import torch
 from shotflow.config.experiments import Fit
 from shotflow.config.models import ModelRecipe
 from shotflow.datasets.dataset import Dataset
+from shotflow.datasets.lineage import joined
 from shotflow.datasets.prepare import Prepared, Recipe
-from shotflow.deploy.card import WEIGHTS, Card, model_folder
+from shotflow.deploy.card import WEIGHTS, Card, model_folder, read_card
 from shotflow.deploy.weights import load_model, save_model, start_from
 from shotflow.errors import ShotflowError
 from shotflow.files import atomic, digest, read_json, sha256, write_json
 from shotflow.shots.shot import UNLABELLED
 from shotflow.training.checkpoint import Progress
 from shotflow.training.loop import train
-from shotflow.training.network import Lessons, build
+from shotflow.training.network import Lessons, Network, build
 from shotflow.training.settings import FORMAT_VERSION, settle
 
 
-def _material(data: Dataset, fit: Fit, seed: int) -> tuple[Recipe, Lessons, list[Prepared]]:
+def material(data: Dataset, fit: Fit, seed: int) -> tuple[Recipe, Lessons, list[Prepared]]:
     """The recipe, lessons and validation shots under an experiment's changed conditions."""
     recipe, labelled, unlabelled = data.recipe, data.train, data.unlabelled
     validation = data.validation
@@ -42,6 +43,29 @@ def _material(data: Dataset, fit: Fit, seed: int) -> tuple[Recipe, Lessons, list
     return recipe, Lessons(labelled, unlabelled), validation
 
 
+def _is_failed_allocation(error: Exception) -> bool:
+    """On the CPU, torch reports one as a plain RuntimeError from its allocator."""
+    known = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return known or "DefaultCPUAllocator: " in str(error)
+
+
+def _card(network: Network, family: str, data: Dataset, parents: list[Path], taught: bool) -> Card:
+    """Validation shots count as learned from, since they choose the weights."""
+    splits = ["train", "validation"]
+    if taught or network.learns_from_unlabelled:
+        splits.append("unlabelled")
+    cards = [read_card(folder) for folder in parents]
+    ancestors = [sha256(folder / WEIGHTS) for folder in parents]
+    ancestors += [one for card in cards for one in card.provenance.get("parents", ())]
+    return Card(
+        recipe=network.recipe,
+        family=family,
+        params=network.params.model_dump(),
+        provenance={"parents": list(dict.fromkeys(ancestors))},
+        learned_from=joined(*(card.learned_from for card in cards), data.identities(*splits)),
+    )
+
+
 def run(
     dataset: Path,
     model: ModelRecipe,
@@ -53,10 +77,14 @@ def run(
     code: str = "",
     steps: int | None = None,
     teachers: Sequence[Path] = (),
+    may_fail: bool = False,
 ) -> dict[str, Any]:
-    """Train once. `code` identifies the source, so that an edit does not resume old work."""
+    """Train once. `code` identifies the source, so that an edit does not resume old work.
+
+    With `may_fail`, as in a search, divergence and a failed allocation are results.
+    """
     data, seed = Dataset(dataset), seed * 1000 + fit.seed
-    recipe, lessons, validation = _material(data, fit, seed)
+    recipe, lessons, validation = material(data, fit, seed)
     params, training = settle(recipe.task, model, proposed | ({"steps": steps} if steps else {}))
     torch.manual_seed(seed)
     network = build(recipe, model.family, params.model_dump())
@@ -71,7 +99,7 @@ def run(
     parent = [sha256(folder / WEIGHTS) for folder in parents]
     # Runs that agree in all of this are the same run, so a fit reuses its best trial's work.
     key = digest(
-        *(code, data.fingerprint, recipe, model.family, params, seed, parent),
+        *(code, data.hashes, recipe, model.family, params, seed, parent),
         training.model_dump(exclude={"checkpoint_every"}),
         (fit.labelled, fit.leaky),
     )
@@ -90,10 +118,12 @@ def run(
         if not np.isfinite(progress.best_loss):
             failure = "diverged"
     except (MemoryError, RuntimeError) as error:
-        # torch reports a failed allocation on the CPU as a plain RuntimeError.
-        if not isinstance(error, MemoryError) and "memory" not in str(error).lower():
+        if not _is_failed_allocation(error):
             raise
         progress, failure = Progress(), "ran out of memory"
+    if failure and not may_fail:
+        cure = "learning rate" if failure == "diverged" else "batch or size, or give it more memory"
+        raise ShotflowError(f"the fit {fit.name} {failure}: lower its {cure}")
     result = {
         "format_version": FORMAT_VERSION,
         "model": fit.model,
@@ -108,9 +138,8 @@ def run(
         "history": progress.history,
     }
     with atomic(out) as folder:
-        save_model(
-            folder, Card(recipe=recipe, family=model.family, params=params.model_dump()), network
-        )
+        if not failure:  # untrained weights must not pass for a model
+            save_model(folder, _card(network, model.family, data, parents, bool(teachers)), network)
         write_json(folder / "result.json", result)
     return result
 
@@ -141,7 +170,8 @@ def trial(
 ) -> None:
     """Run one trial of a search. One that diverges or runs out of memory is a result."""
     proposed = read_json(proposals)["proposals"][number % model.search.parallel]
-    run(dataset, model, proposed, Fit(model=name), seed, out, checkpoints, code, model.search.steps)
+    conditions, steps = Fit(model=name), model.search.steps
+    run(dataset, model, proposed, conditions, seed, out, checkpoints, code, steps, may_fail=True)
 
 
 def fit(

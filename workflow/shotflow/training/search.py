@@ -17,7 +17,7 @@ from optuna.distributions import (
 )
 
 from shotflow.config.base import Task
-from shotflow.config.models import ModelRecipe, Range
+from shotflow.config.models import ModelRecipe, Range, Space
 from shotflow.files import read_json, write_json
 from shotflow.training.network import family_class
 from shotflow.training.settings import FORMAT_VERSION, settle
@@ -35,10 +35,8 @@ def _holds(choice: Range | list[Any], value: Any) -> bool:
     return value in choice if isinstance(choice, list) else choice.low <= value <= choice.high
 
 
-def propose(
-    task: Task, model: ModelRecipe, seed: int, generation: int, trials: list[Path], out: Path
-) -> None:
-    """Write the settings of one generation's trials, given all earlier trials' folders."""
+def search_space(task: Task, model: ModelRecipe) -> Space:
+    """What a model's search covers. Every setting that it could try is checked."""
     params, training = settle(task, model, {})
     space = model.search.space
     if space is None:
@@ -48,6 +46,16 @@ def propose(
     for name, choice in space.items():  # a bad space fails now, not hours into the search
         for value in choice if isinstance(choice, list) else (choice.low, choice.high):
             settle(task, model, {name: value})
+    for settings in model.search.also:
+        settle(task, model, settings)
+    return space
+
+
+def propose(
+    task: Task, model: ModelRecipe, seed: int, generation: int, trials: list[Path], out: Path
+) -> None:
+    """Write the settings of one generation's trials, given all earlier trials' folders."""
+    space = search_space(task, model)
     distributions = {name: _distribution(choice) for name, choice in space.items()}
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)

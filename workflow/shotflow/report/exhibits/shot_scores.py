@@ -18,7 +18,7 @@ def make(results: Results) -> Exhibit:
     flags = [metrics["flagged_test_shots"].get(shot.name, []) for shot, _ in ranked]
     records = [
         {"shot": shot.name}
-        | {key: v for key, v in metrics["test"]["by_shot"][shot.name].items() if key != "confusion"}
+        | {key: v for key, v in results.scores["by_shot"][shot.name].items() if key != "confusion"}
         | {"outside training": "; ".join(found)}
         for (shot, _), found in zip(ranked, flags, strict=True)
     ]

@@ -14,7 +14,7 @@ from shotflow.response.metrics import shot_means
 
 
 def make(results: Results) -> Exhibit:
-    recipe, scores = results.recipe, results.metrics["test"]["by_target"]
+    recipe, scores = results.recipe, results.scores["by_target"]
     assert recipe.target_scaler
     measured, predicted = map(recipe.target_scaler.unscale, shot_means(results.rows()))
     figure, axes = wrapped_panels(len(recipe.outputs), 3, 2.0)

@@ -12,7 +12,7 @@ from shotflow.report.style import (
 
 
 def make(results: Results) -> Exhibit:
-    scored = {"model": results.metrics["test"], **results.metrics["baselines"]}
+    scored = {"model": results.scores, **results.metrics["baselines"]}
     targets = results.recipe.outputs
     series = {
         n: [s["mse"], *(s["by_target"][t]["mse"] for t in targets)] for n, s in scored.items()

@@ -13,7 +13,7 @@ from shotflow.report.style import (
 
 
 def make(results: Results) -> Exhibit:
-    test, classes = results.metrics["test"], results.recipe.outputs
+    test, classes = results.scores, results.recipe.outputs
     counts = np.array(test["confusion"], float)
     shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
     figure, axes = panels(1, 2, 2.3)

@@ -25,13 +25,13 @@ def make(results: Results) -> Exhibit:
             split = "by window (leaks)" if leaky else "by shot"
             scores = {
                 "validation": validation,
-                "test": test,
-                "validation - test": validation - test,
+                results.held_out: test,
+                f"validation - {results.held_out}": validation - test,
             }
             records.append({"model": model, "split": split, **scores})
     table = pd.DataFrame(records)
     figure, axes = panels(1, 1, 2.2)
-    series = {key: table[key] for key in ("validation", "test")}
+    series = {key: table[key] for key in ("validation", results.held_out)}
     grouped_bars(axes[0, 0], table["model"] + "\n" + table["split"], series)
     axes[0, 0].set(ylabel="macro F1", ylim=(0, 1))
     legend_below(figure)

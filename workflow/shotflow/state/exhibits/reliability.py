@@ -19,7 +19,7 @@ def make(results: Results) -> Exhibit:
     axes[0, 0].set(xlabel="probability of the predicted class", ylabel="share that is right")
     axes[0, 1].bar(table["confidence"], table["samples"], 0.04, log=True)
     axes[0, 1].set(xlabel="probability of the predicted class", ylabel="samples", xlim=(0, 1.03))
-    error = results.metrics["test"]["calibration_error"]
+    error = results.scores["calibration_error"]
     caption = (
         "Reliability on the test shots, with a temperature fitted on the validation shots. The "
         f"expected calibration error, over 15 bins, is {error:.3f}."

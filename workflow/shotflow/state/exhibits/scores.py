@@ -12,7 +12,7 @@ from shotflow.report.style import (
 
 
 def make(results: Results) -> Exhibit:
-    scored = {"model": results.metrics["test"], **results.metrics["baselines"]}
+    scored = {"model": results.scores, **results.metrics["baselines"]}
     classes = results.recipe.outputs
     series = {
         name: [scores["macro_f1"], *(scores["by_class"][c]["f1"] for c in classes)]
@@ -20,7 +20,7 @@ def make(results: Results) -> Exhibit:
     }
     figure, axes = panels(1, 1, 2.0)
     grouped_bars(axes[0, 0], ["macro", *classes], series)
-    axes[0, 0].set(ylabel="test F1", ylim=(0, 1))
+    axes[0, 0].set(ylabel=f"{results.held_out} F1", ylim=(0, 1))
     legend_below(figure)
     keys = ("macro_f1", "precision", "recall", "kappa", "accuracy")
     table = pd.DataFrame([{"model": n} | {k: s[k] for k in keys} for n, s in scored.items()])

@@ -52,7 +52,7 @@ def make(results: Results) -> Exhibit:
                     [results.score(results.result(f)["validation_loss"]) for f in fits]
                 )
             }
-            | {"test": score, **span}
+            | {results.held_out: score, **span}
         )
     for record in records:
         if record["training"] == MODES[1] and (record["family"], 0) in scored:
@@ -60,7 +60,7 @@ def make(results: Results) -> Exhibit:
             span = interval(semi_draws - plain_draws)
             record |= {"gain": semi - plain, "gain low": span["low"], "gain high": span["high"]}
     axes[0, 0].set_ylabel("validation macro F1,\ntrials and seeds")
-    axes[1, 0].set_ylabel("test macro F1,\nchosen settings")
+    axes[1, 0].set_ylabel(f"{results.held_out} macro F1,\nchosen settings")
     axes[1, 0].set_xticks(range(len(families)), families)
     legend_below(figure)
     caption = (

@@ -69,6 +69,10 @@ class FastNetwork(StateNetwork):
         self.lstm = nn.LSTM(width, params.memory, batch_first=True, bidirectional=recipe.offline)
         self.head = nn.Linear(width + ways * params.memory, self.n_outputs)
 
+    @property
+    def learns_from_unlabelled(self) -> bool:
+        return False
+
     def hidden_matrices(self) -> list[nn.Parameter]:
         return [p for p in (*self.layers.parameters(), *self.lstm.parameters()) if p.ndim == 2]
 

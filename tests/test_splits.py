@@ -1,0 +1,137 @@
+"""No test shot, nor any copy of one, reaches a model or its parents."""
+
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from making import as_shot, dataset_of, wandering, write_shots
+from shotflow import ShotflowError
+from shotflow.config.datasets import Split
+from shotflow.config.signals import Layout
+from shotflow.datasets.dataset import Dataset
+from shotflow.datasets.fingerprint import fingerprint, twin_groups
+from shotflow.datasets.split import Candidate, assign, assign_and_remember
+from shotflow.shots.listing import Entry
+
+LAYOUT = Layout(inputs={"in0": {}, "in1": {}})
+
+
+def candidates(names, split="", **marks):
+    """`marks` gives, for a field of a candidate, the shots for which it is true."""
+    return [
+        Candidate(
+            Entry(str(n), f"/raw/{n}.csv", "", {"split": split}),
+            True,
+            **{key: n in marked for key, marked in marks.items()},
+        )
+        for n in names
+    ]
+
+
+def shots_of(splits, part):
+    return {int(name) for name, split in splits.items() if split == part}
+
+
+def splits_of(dataset):
+    return {shot["shot"]: shot["split"] for shot in Dataset(dataset).summary["shots"]}
+
+
+@given(st.integers(3, 200), st.integers(0, 9))
+def test_a_random_split_is_near_its_shares(count, seed):
+    splits, wanted = assign(candidates(range(count)), Split(seed=seed)), max(1, round(count / 5))
+    for part in ("validation", "test"):
+        assert abs(len(shots_of(splits, part)) - wanted) <= 0.6 * (wanted - 1)
+
+
+@given(st.lists(st.integers(1, 99999), min_size=8, max_size=40, unique=True), st.booleans())
+def test_a_shot_keeps_its_split_as_others_come_and_go(tmp_path_factory, names, hidden):
+    memory, known = tmp_path_factory.mktemp("memory") / "split.json", {}
+    settings = Split(keep_labels=2 if hidden else None)
+    for present in (names[:3], names[:4], names[:7], names, names[:-1], names):
+        splits = assign_and_remember(candidates(sorted(present)), settings, memory)
+        assert all(known.setdefault(name, split) == split for name, split in splits.items())
+
+
+def test_a_large_split_needs_no_memory_to_stay():
+    last = assign(candidates(range(300)), Split())
+    assert all(assign(candidates(range(n)), Split()).items() <= last.items() for n in range(60, 99))
+
+
+def test_a_chronological_split_tests_on_the_latest_shots():
+    splits = assign(candidates(range(5)), Split(by="chronological"))
+    assert list(splits.values()) == ["train", "train", "train", "validation", "test"]
+
+
+def test_hidden_labels_come_from_training_shots_alone():
+    whole, hidden = (assign(candidates(range(20)), Split(keep_labels=keep)) for keep in (None, 3))
+    assert len(shots_of(hidden, "train")) == 3
+    assert shots_of(hidden, "unlabelled") < shots_of(whole, "train")
+
+
+def test_an_empty_split_stops_the_run():
+    with pytest.raises(ShotflowError, match="the test and validation split is empty"):
+        assign(candidates(range(9), "train"), Split())
+
+
+@pytest.mark.parametrize("mark", ["learned", "model_labelled"])
+@pytest.mark.parametrize("by", ["random", "chronological"])
+def test_learned_and_model_labelled_shots_are_never_tested(mark, by):
+    splits = assign(candidates(range(40), **{mark: range(5, 40)}), Split(by=by))
+    assert set() < shots_of(splits, "test") < set(range(5))
+
+
+def test_a_parent_that_has_learned_the_chosen_test_shots_stops_the_run():
+    rest = candidates([1], "train") + candidates([2], "validation")
+    with pytest.raises(ShotflowError, match=r"learned from 1 of the test shots \(4\)"):
+        assign(rest + candidates([3, 4], "test", learned=[4]), Split())
+    with pytest.raises(ShotflowError, match=r"test split is empty.*learned from 9"):
+        assign(candidates(range(9), learned=range(9)), Split())
+
+
+COPIES = {
+    "three decimals": lambda x: as_shot(x.round(3), 2e4),
+    "no last sample": lambda x: as_shot(x[:-1], 2e4),
+    "no first sample, and the same start": lambda x: as_shot(x[1:], 2e4),
+    "both ends cut": lambda x: as_shot(x[len(x) // 9 : -len(x) // 9], 2e4, 1 + len(x) // 9 / 2e4),
+    "a clock from zero": lambda x: as_shot(x, 2e4, 0.0),
+}
+
+
+@given(st.sampled_from(sorted(COPIES)), st.integers(200, 5000), st.integers(0, 29))
+def test_a_copy_is_recognised_among_other_shots(kind, length, which):
+    traces = [wandering(length, seed=seed) for seed in range(30)]
+    shots = [*(as_shot(values, 2e4) for values in traces), COPIES[kind](traces[which])]
+    assert twin_groups([fingerprint(shot, LAYOUT) for shot in shots]) == [*range(30), which]
+
+
+def test_repeats_of_one_discharge_are_not_copies():
+    rng, reference = np.random.default_rng(0), np.sin(np.linspace(0, 3, 900))
+    repeats = [np.c_[reference, reference + rng.normal(0, 0.01, 900)] for _ in range(200)]
+    prints = [fingerprint(as_shot(np.float32(values), 1e3), LAYOUT) for values in repeats]
+    assert twin_groups(prints) == list(range(200))
+
+
+def test_copies_of_a_shot_stay_on_one_side(tmp_path):
+    raw = write_shots(tmp_path / "raw")
+    shutil.copy(raw / "1.csv", raw / "97.csv")
+    lines = (raw / "2.csv").read_text().splitlines()
+    (raw / "98.csv").write_text("\n".join(lines[:-1]))
+    rows = np.loadtxt(raw / "3.csv", delimiter=",", skiprows=1)
+    np.savetxt(raw / "99.csv", rows, "%.3f", ",", header=lines[0], comments="")
+    dataset = dataset_of(raw, tmp_path)[1]
+    splits = splits_of(dataset)
+    assert [splits[name] for name in ("2", "98", "3", "99")] == ["train"] * 4
+    assert "same signals as shot 1" in Dataset(dataset).summary["rejected"][0]["reason"]
+
+
+def test_a_copy_of_a_shot_that_the_sheet_holds_out_is_held_out(tmp_path):
+    raw = write_shots(tmp_path / "raw", 4)
+    shutil.copy(raw / "1.csv", raw / "5.csv")
+    (sheet := tmp_path / "sheet.csv").write_text(
+        "shot,split\n1,train\n2,train\n3,val\n4,test\n5,test"
+    )
+    shots = {"data": str(raw), "sheet": sheet, "pattern": "{shot}.csv"}
+    assert splits_of(dataset_of(raw, tmp_path, shots=shots, split={})[1])["1"] == "test"

@@ -1,0 +1,110 @@
+"""A few numbers that describe one signal of one shot, for comparing it with other shots'."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shotflow.config.signals import Layout
+from shotflow.shots.shot import Array, Shot, Trace
+
+SAMPLED = 256
+NINES = (99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 9999999)
+USUAL_FILLS = np.array([*NINES, *(-nines for nines in NINES), -999.25, -1])
+HUGE = 1e29  # beyond any quantity in SI units; netCDF's own fill is 1e37
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    start: float
+    end: float
+    samples: int
+    low: float
+    high: float
+    level: float
+    """The magnitude that a tenth of the samples pass, zeros aside."""
+    sign: int
+    """1 or -1 where nearly all of the signal has that sign, and otherwise 0."""
+    roughness: float
+    """The usual change between samples over their range: 0.3 for noise, and 1 for a constant."""
+    fill: tuple[float, float] | None
+    """A value in the file that seems to mean missing, and its share of the samples."""
+
+    @property
+    def duration(self) -> float:
+        return self.end - self.start
+
+    @property
+    def step(self) -> float:
+        return self.duration / (self.samples - 1)
+
+    @property
+    def peak(self) -> float:
+        return max(self.high, -self.low)
+
+
+def _is_fill(raw: float, value: float, values: Array) -> bool:
+    """A fill stands apart from all the measurements, or is far more common than its neighbours."""
+    distance = np.abs(values - np.float32(value))
+    rest = values[distance > 1e-6 * abs(value)]
+    if len(np.unique(rest[:: len(rest) // SAMPLED + 1])) < 5:  # a switch, or all of it is the fill
+        return abs(raw) >= 999
+    gap = max(rest.min() - value, value - rest.max())
+    if abs(raw) < 999:  # a percentage can be 99, and a normalised signal -1
+        return bool(gap > np.ptp(rest))
+    equal = int((distance <= 1e-6 * abs(value)).sum())
+    near = int((distance <= 0.02 * abs(value)).sum()) - equal
+    return bool(gap > np.ptp(rest) / 2 or equal >= max(5, 3 * near))
+
+
+def _fill(trace: Trace, ordered: Array) -> tuple[float, float] | None:
+    """`ordered` is a sorted sample of the values, with the least and the greatest."""
+    fills = USUAL_FILLS * trace.gain + trace.offset
+    at = ordered.searchsorted(fills - 1e-6 * np.abs(fills))
+    met = np.abs(ordered.take(at, mode="clip") - fills) <= 1e-6 * np.abs(fills)
+    suspects = list(zip(USUAL_FILLS[met], fills[met], strict=True))
+    for extreme in (float(ordered[0]), float(ordered[-1])):
+        if abs(extreme) > HUGE:
+            suspects.append((extreme / trace.gain, extreme))
+    for raw, value in suspects:
+        if _is_fill(raw, value, trace.values):
+            share = np.isclose(trace.values, value, 1e-6, 0).mean()
+            return float(raw), float(share)
+    return None
+
+
+def _profile(trace: Trace, sign: int | str) -> Profile | None:
+    """None for a signal that has next to no samples. `sign` is the setting that it was read by."""
+    values, every = trace.values, len(trace.values) // SAMPLED + 1
+    if len(values) < 2:
+        return None
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    ordered = np.sort(values[::every])
+    ordered = ordered[: ordered.searchsorted(np.inf)].astype(float)  # NaN sorts last
+    if len(ordered) < 2:
+        return None
+    sizes = np.sort(np.abs(ordered[ordered != 0]))
+    balance = ordered.sum() / sizes.sum() if len(sizes) else 0.0
+    changes = np.sort(np.abs(values[1::every] - values[:-1:every]))
+    usual_change = float(changes[changes.searchsorted(np.inf) // 2])
+    spread = ordered[-1 - len(ordered) // 20] - ordered[len(ordered) // 20]
+    with_ends = np.concatenate([[low], ordered, [high]])
+    if sign == -1:
+        trace, with_ends = Trace(trace.time, -values, trace.gain, trace.offset), -with_ends[::-1]
+    return Profile(
+        start=float(trace.time[0]),
+        end=float(trace.time[-1]),
+        samples=len(values),
+        low=float(low),
+        high=float(high),
+        level=float(sizes[len(sizes) * 9 // 10]) if len(sizes) else 0.0,
+        sign=int(np.sign(balance)) if abs(balance) > 0.8 else 0,
+        roughness=usual_change / spread if spread and usual_change >= 0 else 1.0,
+        fill=_fill(trace, with_ends),
+    )
+
+
+def profiles_of(shot: Shot, layout: Layout) -> dict[str, Profile]:
+    """Of each signal that has samples, and that the layout lets be compared."""
+    compared = {name: signal for name, signal in layout.signals.items() if signal.compare}
+    found = {name: _profile(shot.signals[name], signal.sign) for name, signal in compared.items()}
+    return {name: one for name, one in found.items() if one}
