@@ -53,14 +53,16 @@ def test_intervals_come_back_through_toktagger_and_ingest(archive, results, tmp_
     assert set(annotations[0]) >= {"type", "shot_id", "time_min", "time_max", "created_by"}
     convert_labels(tmp_path / "out.json", tmp_path / "back.csv")
     model = package.load(results / "state")
-    predicted = model.predict(archive / "raw" / "3.csv")
+    intervals = pd.read_csv(archive / "archive" / "intervals.csv").query("shot == 3")
+    time = model.predict(archive / "raw" / "3.csv")["time"].values
+    listed = intervals["state"].to_numpy()[np.searchsorted(intervals["end"], time)]
     for table in (archive / "archive" / "intervals.csv", tmp_path / "back.csv"):
         layout = model.recipe.signals.model_copy(
             update={"labels": Labels(codes=CLASSES, table=str(table))}
         )
         labels = read_shot(archive / "raw" / "3.csv", layout, "3").labels
-        read_back = np.array(CLASSES)[labels.values[nearest(labels.time, predicted["time"].values)]]
-        np.testing.assert_array_equal(read_back, predicted["state"])
+        read_back = np.array(CLASSES)[labels.values[nearest(labels.time, time)]]
+        np.testing.assert_array_equal(read_back, listed)
 
 
 def test_corrected_intervals_are_not_overwritten(archive, results, tmp_path):

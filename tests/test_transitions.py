@@ -5,25 +5,33 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from making import CLASSES
+from making import CLASSES, recipe
 from shotflow.deploy.calibration import Calibration, EventRule
 from shotflow.state.events import EventTracker, find_events
 from shotflow.state.transitions import (
+    candidate_rules,
     choose_rule,
+    choose_rules,
     match,
+    matched,
     paper_tally,
     paper_transitions,
     smoothed_classes,
 )
 
-L, H, UP, DOWN = range(4)
+L, H, UP, DOWN, GAP = range(5)
+ROWS = np.vstack([np.eye(4), np.full(4, np.nan)]).astype(np.float32)
 stretches = st.lists(st.tuples(st.integers(0, 3), st.integers(1, 6)), min_size=1, max_size=25)
 sequences = stretches.map(lambda parts: np.repeat(*np.array(parts).T))
+gappy = st.lists(st.tuples(st.integers(0, 4), st.integers(1, 6)), min_size=1, max_size=40).map(
+    lambda parts: np.repeat(*np.array(parts).T)
+)
+rules = st.builds(EventRule, smoothing=st.integers(1, 6), length=st.integers(1, 6))
 instants = st.sets(st.integers(0, 60), max_size=12).map(lambda found: np.array(sorted(found), int))
 
 
-def events(labels, **rules):
-    return [tuple(e) for e in find_events(np.eye(4)[labels], CLASSES, Calibration(**rules))]
+def events(labels, **chosen):
+    return [tuple(e) for e in find_events(ROWS[labels], CLASSES, Calibration(**chosen))]
 
 
 @given(sequences, st.integers(1, 4))
@@ -68,18 +76,83 @@ def test_a_flicker_shorter_than_the_length_is_no_transition():
     assert events([L] * 4 + [H, H, L] + [H] * 4, confinement=EventRule(length=3)) == [(7, "L-H")]
 
 
-@given(sequences, st.integers(1, 4), st.integers(1, 4), st.integers(1, 9))
-def test_events_are_well_formed_and_the_same_in_any_chunks(labels, smoothing, length, chunk):
-    rule = EventRule(smoothing=smoothing, length=length)
-    whole = events(labels, confinement=rule, elms=rule)
-    edges = [name for _, name in whole if "-" in name]
-    assert all(a != b for a, b in pairwise(edges))
-    elms = [name for _, name in whole if "-" not in name]
-    assert elms == ["ELM_start", "ELM_peak", "ELM_end"] * (len(elms) // 3)
-    tracker = EventTracker(CLASSES, Calibration(confinement=rule, elms=rule), 0, 1)
-    p = np.eye(4, dtype=np.float32)[labels]
+@pytest.mark.parametrize("smoothing", [1, 2, 3, 5])
+def test_smoothing_delays_no_event(smoothing):
+    rule = EventRule(smoothing=smoothing, length=3)
+    labels = np.repeat([L, H, UP, DOWN, H, L], 10)
+    assert events(labels, confinement=rule, elms=rule) == [
+        *((10, "L-H"), (20, "ELM_start"), (29, "ELM_peak"), (39, "ELM_end"), (50, "H-L"))
+    ]
+
+
+@pytest.mark.parametrize(("rise", "fall"), [(1, 8), (2, 8), (8, 1), (8, 2)])
+def test_an_edge_too_brief_to_count_still_places_the_peak(rise, fall):
+    labels = np.repeat([H, UP, DOWN, H], [10, rise, fall, 10])
+    assert events(labels, elms=EventRule(smoothing=3, length=3)) == [
+        *((10, "ELM_start"), (9 + rise, "ELM_peak"), (9 + rise + fall, "ELM_end"))
+    ]
+
+
+def test_a_burst_in_l_mode_is_no_elm():
+    labels = np.repeat([L, UP, DOWN, L], [20, 2, 2, 20])
+    assert events(labels, confinement=EventRule(length=6)) == []
+
+
+def test_a_gap_ends_an_elm_and_no_transition_crosses_it():
+    assert events([L, L, GAP, H, H, GAP, L]) == []
+    assert events([H, UP, DOWN, GAP, DOWN, H, UP, H]) == [
+        *((1, "ELM_start"), (1, "ELM_peak"), (2, "ELM_end")),
+        *((6, "ELM_start"), (6, "ELM_peak"), (6, "ELM_end")),
+    ]
+    assert [name for _, name in events([H, UP, GAP, UP, DOWN, H])].count("ELM_start") == 1
+
+
+def test_dither_is_passed_through_on_the_way_between_modes():
+    labels = [0, 2, 0, 2, 2, 1, 2, 1, 2, 0]
+    found = find_events(np.eye(3)[labels], ("L", "H", None), Calibration())
+    assert found == [(5, "L-H"), (9, "H-L")]
+
+
+@given(gappy, rules, rules, st.integers(1, 9))
+def test_events_are_well_formed_and_the_same_in_any_chunks(labels, confinement, elms, chunk):
+    whole = events(labels, confinement=confinement, elms=elms)
+    for (then, first), (now, second) in pairwise(e for e in whole if "-" in e[1]):
+        assert first != second or GAP in labels[int(then) : int(now)]
+    names = [name for _, name in whole if "-" not in name]
+    assert names == ["ELM_start", "ELM_peak", "ELM_end"] * (len(names) // 3)
+    assert whole == sorted(whole, key=lambda event: event[0])
+    tracker = EventTracker(CLASSES, Calibration(confinement=confinement, elms=elms), 0, 1)
+    p = ROWS[labels]
     found = [e for at in range(0, len(p), chunk) for e in tracker.follow(p[at : at + chunk])]
-    assert sorted(found + tracker.finish()) == sorted(whole)
+    assert found + tracker.finish() == whole
+
+
+def test_an_elm_is_reported_as_soon_as_it_has_lasted_whatever_the_rule_for_modes():
+    slow = Calibration(confinement=EventRule(smoothing=24, length=48), elms=EventRule(length=2))
+    tracker = EventTracker(CLASSES, slow, 0, 1)
+    assert tracker.follow(ROWS[[H] * 100 + [UP]]) == []
+    assert tracker.follow(ROWS[[UP]]) == [(100, "ELM_start")]
+
+
+@pytest.mark.parametrize("step", [5e-6, 50e-6, 1e-3])
+@pytest.mark.parametrize(("late", "right"), [(2e-3, 1), (3e-3, 0)])
+def test_a_tolerance_is_the_same_time_at_any_step(step, late, right):
+    time = np.arange(round(0.02 / step)) * step + step / 2
+    shot = ((time > 0.01).astype(int), ROWS[(time > 0.01 + late).astype(int)])
+    tally, errors = matched([shot], CLASSES, "L-H", Calibration(), 2e-3, step)
+    assert tally.right == right and errors.tolist() == pytest.approx([late] * right)
+
+
+def test_the_rules_that_are_tried_are_times():
+    def lengths(step):
+        return sorted({rule.length for rule in candidate_rules("L-H", step)})
+
+    assert lengths(50e-6) == [1, 3, 6, 12, 24, 48] and lengths(1e-3) == [1, 2, 3]
+    truth = np.repeat([L, H], 2000)
+    said = truth.copy()
+    said[500:700] = H  # 1 ms
+    chosen = choose_rules([(truth, ROWS[said])], recipe(rate="200 kHz"))
+    assert chosen.confinement.length * 5e-6 == pytest.approx(1.2e-3)
 
 
 def test_the_chosen_rule_is_the_quickest_that_ignores_flicker():

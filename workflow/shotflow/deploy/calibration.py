@@ -4,7 +4,7 @@ from shotflow.config.base import Frozen
 
 
 class EventRule(Frozen):
-    """How transitions are read from probabilities. Both lengths count decisions."""
+    """How transitions are read from probabilities. Both lengths count the model's decisions."""
 
     smoothing: int = 1
     """The probabilities are averaged over this many, up to the present."""

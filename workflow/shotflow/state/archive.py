@@ -1,6 +1,6 @@
 """The stage that labels one batch of an archive with a saved model."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -9,93 +9,149 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from shotflow.config.shots import Shots
-from shotflow.deploy.model import Model
-from shotflow.errors import BadShotError
+from shotflow.deploy.model import Model, Prediction
+from shotflow.errors import BadShotError, ShotflowError
 from shotflow.files import atomic
 from shotflow.shots.ingest import read_entry
 from shotflow.shots.listing import Entry, batches, list_shots
-from shotflow.shots.shot import Array, Shot, nearest, runs
-from shotflow.state.catalogue import SCHEMAS
-from shotflow.state.events import HIGH, Event, confinement_of
+from shotflow.shots.shot import UNLABELLED, Array, Shot, Trace, nearest, runs
+from shotflow.state.catalogue import SCHEMAS, TOTALS
+from shotflow.state.decoding import HIGH, confinement_of, knows_elms, knows_h_mode
+from shotflow.state.events import decision_step, decisions_in, meanings_of
+from shotflow.state.timeline import Timeline, timeline_of
 
-Tables = dict[str, list[dict[str, Any]]]
+Rows = list[dict[str, Any]]
+Tables = dict[str, Rows]
 SUSPECT_PROBABILITY = 0.1  # a label looks wrong where the model gives it less than this
-SUSPECT_LENGTH = 10  # for at least this many decisions, since edges are always a little off
+SUSPECT_LENGTH = 500e-6  # for at least this many seconds, since edges are always a little off
 
 
-def _h_modes(events: list[Event], time: Array, starts_high: bool) -> list[tuple[float, float]]:
-    edges = [event for event in events if event.event in ("L-H", "H-L")]
-    starts_high = edges[0].event == "H-L" if edges else starts_high
-    times = [time[0]] * starts_high + [event.time for event in edges]
-    times += [time[-1]] * (len(times) % 2)
-    return list(zip(times[::2], times[1::2], strict=True))
+def _peoples_labels(shot: Shot) -> Trace | None:
+    """The shot's labels, less those that a model made."""
+    if shot.labels is None:
+        return None
+    time, values = shot.labels.time, shot.labels.values.copy()
+    for start, end in shot.provenance.get("model_labelled", []):
+        values[np.searchsorted(time, start) : np.searchsorted(time, end, "right")] = UNLABELLED
+    return Trace(time, values) if (values != UNLABELLED).any() else None
 
 
-def _suspects(shot: Shot, time: Array, p: Array, classes: tuple[str, ...]) -> list[dict[str, Any]]:
-    assert shot.labels
-    index = nearest(shot.labels.time, time)
-    given = shot.labels.values[index]
-    known = (given >= 0) & (np.abs(shot.labels.time[index] - time) <= shot.labels.step)
+def _suspects(model: Model, labels: Trace, time: Array, p: Array) -> Rows:
+    index = nearest(labels.time, time)
+    given = labels.values[index]
+    known = (given != UNLABELLED) & (np.abs(labels.time[index] - time) <= labels.step)
     backing = p[np.arange(len(p)), given]
+    least = decisions_in(SUSPECT_LENGTH, decision_step(model.recipe))
     return [
         {
             "start": time[start],
             "end": time[stop - 1],
-            "labelled": classes[np.bincount(given[start:stop]).argmax()],
-            "predicted": classes[p[start:stop].mean(0).argmax()],
+            "labelled": model.outputs[np.bincount(given[start:stop]).argmax()],
+            "predicted": model.outputs[p[start:stop].mean(0).argmax()],
             "p_labelled": backing[start:stop].mean(),
         }
         for start, stop in runs(known & (backing < SUSPECT_PROBABILITY))
-        if stop - start >= SUSPECT_LENGTH
+        if stop - start >= least
     ]
+
+
+def _frequency(elms: int | None, seconds: float | None) -> float | None:
+    return elms / seconds if elms is not None and seconds else None
+
+
+def _h_modes(model: Model, timeline: Timeline, time: Array) -> Rows:
+    """Each ends at the first decision that is not H-mode, or else at the shot's last."""
+    meanings = meanings_of(model.recipe)
+    if not knows_h_mode(meanings):
+        return []
+    high = timeline.probabilities[:, confinement_of(meanings) == HIGH].sum(1)
+    onsets = nearest(time, np.array([e.time for e in timeline.events if e.event == "ELM_start"]))
+    rows = []
+    for first, stop in timeline.h_modes:
+        start, end = time[first], time[min(stop, len(time) - 1)]
+        inside = int(np.searchsorted(onsets, stop) - np.searchsorted(onsets, first))
+        elms = inside if knows_elms(meanings) else None
+        rows.append(
+            {
+                "start": start,
+                "end": end,
+                "elms": elms,
+                "elm_frequency": _frequency(elms, end - start),
+                "confidence": high[first:stop].mean(),
+            }
+        )
+    return rows
+
+
+def _totals(model: Model, timeline: Timeline, h_modes: Rows) -> dict[str, Any]:
+    """What the model has no classes for is null."""
+    meanings, counts = meanings_of(model.recipe), Counter(e.event for e in timeline.events)
+    h_time = sum(row["end"] - row["start"] for row in h_modes) if knows_h_mode(meanings) else None
+    elms = counts["ELM_start"] if knows_elms(meanings) else None
+    return {
+        "h_mode_time": h_time,
+        "lh_transitions": counts["L-H"] if knows_h_mode(meanings) else None,
+        "elms": elms,
+        "elm_frequency": _frequency(elms, h_time),
+        "confidence": np.nanmean(timeline.probabilities.max(1)),
+    }
+
+
+def _intervals(model: Model, timeline: Timeline, time: Array) -> Rows:
+    """Edges fall midway between decisions, where a spreadsheet's rounding moves no sample."""
+    half = decision_step(model.recipe) / 2
+    return [
+        {
+            "start": time[first] - half,
+            "end": time[stop - 1] + half,
+            "state": model.outputs[state],
+            "confidence": timeline.probabilities[first:stop, state].mean(),
+        }
+        for first, stop, state in timeline.intervals
+    ]
+
+
+def _events(timeline: Timeline, time: Array) -> Rows:
+    rows = nearest(time, np.array([event.time for event in timeline.events]))
+    return [
+        event._asdict() | {"confidence": confidence}
+        for event, confidence in zip(
+            timeline.events, timeline.probabilities[rows].max(1), strict=True
+        )
+    ]
+
+
+def tabulate(model: Model, shot: Shot, prediction: Prediction) -> Tables:
+    """The catalogue's rows for a shot's prediction."""
+    time, labels = prediction.columns["time"], _peoples_labels(shot)
+    timeline = timeline_of(model.card, prediction.columns) if len(time) else None
+    answered = sum(one.stop - one.first for one in timeline.intervals) if timeline else 0
+    flags = sorted({"{signal}: {reason}".format(**flag) for flag in prediction.flags})
+    if not timeline or not (answered or prediction.unlike_training):
+        cause = "; ".join(flags) or "it is too short, or too full of gaps"
+        raise BadShotError(f"the model cannot judge any part of shot {shot.name}: {cause}")
+    summary = dict.fromkeys(TOTALS) | {
+        "duration": time[-1] - time[0],
+        "unanswered": 1 - answered / len(time),
+        "has_labels": labels is not None,
+        "outside_training": "; ".join(flags),
+        "unlike_training": ", ".join(prediction.unlike_training) or None,
+    }
+    if prediction.unlike_training:  # its answers may be confident, and mean nothing
+        return {name: [] for name in SCHEMAS} | {"shots": [summary]}
+    h_modes = _h_modes(model, timeline, time)
+    return {
+        "shots": [summary | _totals(model, timeline, h_modes)],
+        "h_modes": h_modes,
+        "events": _events(timeline, time),
+        "intervals": _intervals(model, timeline, time),
+        "suspect_labels": _suspects(model, labels, time, timeline.probabilities) if labels else [],
+    }
 
 
 def label_shot(model: Model, shot: Shot) -> Tables:
     """One shot's rows of each of the catalogue's tables."""
-    prediction, classes = model.run(shot), model.outputs
-    time, state = prediction.columns["time"], prediction.columns["state"]
-    p = np.column_stack([prediction.columns[f"p_{name}"] for name in classes])
-    if not (state != "").any():
-        raise BadShotError(f"shot {shot.name} is too short or too full of gaps to label")
-    events, confidence = model.events(prediction.columns), p.max(1)
-    high = p[:, confinement_of(classes) == HIGH].sum(1)
-    onsets = np.array([event.time for event in events if event.event == "ELM_start"])
-    h_modes: list[dict[str, Any]] = []
-    for start, end in _h_modes(events, time, np.nanmean(high) > 0.5):
-        elms, inside = ((onsets >= start) & (onsets <= end)).sum(), (time >= start) & (time <= end)
-        h_modes.append(
-            {"start": start, "end": end, "elms": elms, "confidence": np.nanmean(high[inside])}
-            | {"elm_frequency": elms / (end - start) if end > start else None}
-        )
-    half = model.recipe.stride / model.recipe.preprocessing.rate / 2
-    # Edges fall midway between decisions, where a spreadsheet's rounding cannot move a sample.
-    intervals = [
-        {"start": time[start] - half, "end": time[stop - 1] + half, "state": name}
-        | {"confidence": confidence[start:stop].mean()}
-        for name in classes
-        for start, stop in runs(state == name)
-    ]
-    h_time = sum(row["end"] - row["start"] for row in h_modes)
-    summary = {
-        "duration": time[-1] - time[0],
-        "h_mode_time": h_time,
-        "lh_transitions": sum(event.event == "L-H" for event in events),
-        "elms": len(onsets),
-        "elm_frequency": sum(row["elms"] for row in h_modes) / h_time if h_time else None,
-        "confidence": np.nanmean(confidence),
-        "has_labels": shot.labels is not None,
-        "outside_training": "; ".join(
-            sorted({"{signal}: {reason}".format(**f) for f in prediction.flags})
-        ),
-    }
-    at_events = confidence[nearest(time, np.array([event.time for event in events]))]
-    return {
-        "shots": [summary],
-        "h_modes": h_modes,
-        "events": [e._asdict() | {"confidence": c} for e, c in zip(events, at_events, strict=True)],
-        "intervals": sorted(intervals, key=lambda row: row["start"]),
-        "suspect_labels": _suspects(shot, time, p, classes) if shot.labels else [],
-    }
+    return tabulate(model, shot, model.run(shot))
 
 
 def _read(model: Model, entry: Entry) -> Shot:
@@ -111,14 +167,16 @@ def label_batch(
 ) -> None:
     """Write a folder with the batch's part of each table. A bad shot gets a row with its error."""
     loaded = Model.open(model)
+    loaded.require("state", "labelling")
     entries = list_shots(shots, layout=loaded.recipe.signals)
     tables: Tables = defaultdict(list)
     for entry in entries if batch is None else batches(entries, shots.batch)[batch]:
         try:
             found = label_shot(loaded, _read(loaded, entry))
-        except BadShotError as error:
-            found = {"shots": [{"error": str(error)}]}
-            print(f"set aside: {error}")
+        except Exception as error:  # whatever one shot does, the rest of the batch is labelled
+            cause = str(error) if isinstance(error, ShotflowError) else repr(error)
+            found = {"shots": [{"error": cause}]}
+            print(f"set aside {entry.name}: {cause}")
         for name, rows in found.items():
             tables[name] += [row | {"shot": entry.name} for row in rows]
     origin = {

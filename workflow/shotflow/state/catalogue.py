@@ -11,11 +11,13 @@ from shotflow.pipeline.folders import StudyFolder
 NUMBER, COUNT, TEXT = pa.float64(), pa.int64(), pa.string()
 SPAN = {"shot": TEXT, "start": NUMBER, "end": NUMBER}
 ELMS = {"elms": COUNT, "elm_frequency": NUMBER, "confidence": NUMBER}
+TOTALS = {"h_mode_time": NUMBER, "lh_transitions": COUNT} | ELMS
 SCHEMAS = {
     "shots": pa.schema(
-        {"shot": TEXT, "duration": NUMBER, "h_mode_time": NUMBER, "lh_transitions": COUNT}
-        | ELMS
+        {"shot": TEXT, "duration": NUMBER}
+        | TOTALS
         | {"has_labels": pa.bool_(), "outside_training": TEXT, "error": TEXT}
+        | {"unanswered": NUMBER, "unlike_training": TEXT}
     ),
     "h_modes": pa.schema(SPAN | ELMS),
     "events": pa.schema({"shot": TEXT, "time": NUMBER, "event": TEXT, "confidence": NUMBER}),
@@ -65,4 +67,6 @@ def write_catalogue(parts: list[Path], out: Path) -> None:
     ):
         with atomic(out / f"{name}.csv") as file:
             csv.write_csv(_for_people(table), file)
-    print(f"{len(shots) - shots['error'].null_count} of {len(shots)} shots could not be labelled")
+    failed, unlike = (compute.count(shots[name]) for name in ("error", "unlike_training"))
+    print(f"{failed} of {len(shots)} shots could not be labelled")
+    print(f"{unlike} are unlike the model's training shots, and are left out of the totals")

@@ -13,39 +13,57 @@ from shotflow.report.style import (
     panels,
 )
 from shotflow.shots.shot import Array
+from shotflow.state.events import decision_step, meanings_of
 from shotflow.state.transitions import (
     Kind,
     Tally,
+    can_find,
     matched,
     paper_tally,
     paper_transitions,
+    rows_within,
     smoothed_classes,
 )
 
-WINDOWS = {"L-H": (1, 2, 5, 10, 20, 40, 80, 190), "H-ELM": (0, 1, 2, 3, 4, 6, 9)}  # decisions
+WINDOWS = {  # seconds
+    "L-H": (50e-6, 100e-6, 250e-6, 500e-6, 1e-3, 2e-3, 4e-3, 9.5e-3),
+    "H-ELM": (0.0, 50e-6, 100e-6, 150e-6, 200e-6, 300e-6, 450e-6),
+}
 SIDES = {"two-sided": (1, 1), "left": (1, 0), "right": (0, 1)}
 
 
+def microseconds(seconds: float) -> float:
+    return round(1e6 * seconds, 6)
+
+
 class TransitionScores:
+    """Windows and timing errors are in seconds."""
+
     def __init__(self, results: Results, kind: Kind) -> None:
-        self.kind, self.classes, self.shots = kind, results.recipe.outputs, per_shot(results.rows())
+        self.kind, self.shots = kind, per_shot(results.rows())
+        self.meanings, self.step = meanings_of(results.recipe), decision_step(results.recipe)
         self.rules = read_card(results.folder.model).calibration
         self.rule = self.rules.confinement if kind == "L-H" else self.rules.elms
-        self.microseconds = 1e6 * results.recipe.stride / results.recipe.preprocessing.rate
+        self.known = can_find(self.meanings, kind)
+        self.remark = "" if self.known else f" This model has no classes for {kind} transitions."
 
-    def by_paper(self, rule: EventRule, left: int, right: int) -> Tally:
+    def scores(self, tally: Tally) -> dict[str, float]:
+        """A model without the classes has no scores, which is not a score of zero."""
+        return tally.scores if self.known else dict.fromkeys(tally.scores, np.nan)
+
+    def by_paper(self, rule: EventRule, left: float, right: float) -> Tally:
         """True labels pass the same length filter as predictions, as in the paper."""
-        total = Tally()
-        for labels, probabilities in self.shots:
+        total, reach = Tally(), (rows_within(left, self.step), rows_within(right, self.step))
+        for labels, probabilities in self.shots if self.known else []:
             said = np.where(labels < 0, labels, smoothed_classes(probabilities, rule.smoothing))
             true, predicted = (
-                paper_transitions(x, self.classes, self.kind, rule.length) for x in (labels, said)
+                paper_transitions(x, self.meanings, self.kind, rule.length) for x in (labels, said)
             )
-            total += paper_tally(true, predicted, left, right)
+            total += paper_tally(true, predicted, *reach)
         return total
 
-    def one_to_one(self, window: int) -> tuple[Tally, Array]:
-        return matched(self.shots, self.classes, self.kind, self.rules, window)
+    def one_to_one(self, window: float) -> tuple[Tally, Array]:
+        return matched(self.shots, self.meanings, self.kind, self.rules, window, self.step)
 
     def exhibit(self) -> Exhibit:
         """Precision, recall and F1 against the window, under the saved rule."""
@@ -60,8 +78,8 @@ class TransitionScores:
                 records.append(
                     {
                         "rule": name,
-                        "window (us)": window * self.microseconds,
-                        **tally.scores,
+                        "window (us)": microseconds(window),
+                        **self.scores(tally),
                         **counts,
                     }
                 )
@@ -73,16 +91,17 @@ class TransitionScores:
             ):
                 axis.plot(line["window (us)"], line[key], form, label=name)
             scale = "log" if self.kind == "L-H" else "linear"
+            axis.update_datalim([(window, 0) for window in table["window (us)"]])  # if all are NaN
             axis.set(
                 xlabel="window (us)", title=key.replace("f1", "F1"), ylim=(0, 1.02), xscale=scale
             )
         legend_below(figure)
         caption = (
             f"{self.kind} transitions in the test shots, with smoothing over "
-            f"{self.rule.smoothing * self.microseconds:g} us and a length of "
-            f"{self.rule.length * self.microseconds:g} us, both chosen on validation. "
+            f"{microseconds(self.rule.smoothing * self.step):g} us and a length of "
+            f"{microseconds(self.rule.length * self.step):g} us, both chosen on validation. "
             "The paper's rule "
             "accepts any transition inside the window, so several can share one; one-to-one pairs "
             "the events that `predict` writes with the labels' own, each once."
         )
-        return Exhibit(f"{self.kind} transitions", caption, figure, table)
+        return Exhibit(f"{self.kind} transitions", caption + self.remark, figure, table)

@@ -1,5 +1,9 @@
-"""Score transitions: by the paper's rule, and with a one-to-one match. Times count decisions."""
+"""Score transitions: by the paper's rule, and with a one-to-one match.
 
+Settings are in seconds. Transitions are found as row numbers, `step` seconds apart.
+"""
+
+import math
 from dataclasses import dataclass
 from itertools import product
 from typing import Literal
@@ -8,16 +12,29 @@ import numpy as np
 
 from shotflow.datasets.prepare import Recipe
 from shotflow.deploy.calibration import Calibration, EventRule
-from shotflow.shots.shot import Array
-from shotflow.state.events import HIGH, LOW, RISING, confinement_of, elm_phase_of, find_events
+from shotflow.shots.shot import UNLABELLED, Array
+from shotflow.state.decoding import (
+    HIGH,
+    LOW,
+    QUIET,
+    RISING,
+    Meanings,
+    confinement_of,
+    elm_phase_of,
+    knows_elms,
+    knows_h_mode,
+)
+from shotflow.state.events import decision_step, decisions_in, find_events, meanings_of
 
 Kind = Literal["L-H", "H-ELM"]
 Shots = list[tuple[Array, Array]]
 """Each shot's true labels and predicted probabilities."""
-TRUE_RULES = Calibration(confinement=EventRule(length=3))  # the paper's 150 us
-TOLERANCES = {"L-H": 40, "H-ELM": 4}
-SMOOTHINGS = {"L-H": (1, 3, 6, 12, 24), "H-ELM": (1, 2, 3)}
-LENGTHS = {"L-H": (1, 3, 6, 12, 24, 48), "H-ELM": (1, 2, 3)}
+PAPER_STEP = 50e-6
+TRUE_LENGTH = 150e-6  # as in the paper, a labelled mode must last this long to count
+TOLERANCES = {"L-H": 2e-3, "H-ELM": 200e-6}
+SMOOTHINGS = {"L-H": (50e-6, 150e-6, 300e-6, 600e-6, 1.2e-3), "H-ELM": (50e-6, 100e-6, 150e-6)}
+LENGTHS = {"L-H": (*SMOOTHINGS["L-H"], 2.4e-3), "H-ELM": SMOOTHINGS["H-ELM"]}
+PAST_FLICKER = 3  # decisions; one or two can be wrong however far apart they are
 
 
 @dataclass(frozen=True)
@@ -41,19 +58,37 @@ class Tally:
         return {"precision": precision, "recall": recall, "f1": f1}
 
 
+def can_find(meanings: Meanings, kind: Kind) -> bool:
+    return knows_h_mode(meanings) if kind == "L-H" else knows_elms(meanings)
+
+
+def rows_within(seconds: float, step: float) -> int:
+    """How many rows apart two transitions can be, and still be within `seconds`."""
+    return math.floor(seconds / step + 1e-6)
+
+
+def candidate_rules(kind: Kind, step: float) -> list[EventRule]:
+    """Each distinct smoothing and length that this step allows, the quickest first."""
+    smoothings = sorted({decisions_in(time, step) for time in SMOOTHINGS[kind]})
+    lengths = sorted({decisions_in(time, step) for time in LENGTHS[kind]} | {PAST_FLICKER})
+    grid = sorted(product(smoothings, lengths), key=sum)
+    return [EventRule(smoothing=smoothing, length=length) for smoothing, length in grid]
+
+
 def smoothed_classes(probabilities: Array, smoothing: int) -> Array:
-    total = np.cumsum(probabilities, 0, np.float64)
+    """The likeliest class after a trailing mean, or UNLABELLED in a gap."""
+    total = np.nancumsum(probabilities, 0, np.float64)
     total[smoothing:] = total[smoothing:] - total[:-smoothing]
-    return total.argmax(1)
+    return np.where(np.isnan(probabilities[:, 0]), UNLABELLED, total.argmax(1))
 
 
-def paper_transitions(labels: Array, classes: tuple[str, ...], kind: Kind, length: int) -> Array:
+def paper_transitions(labels: Array, meanings: Meanings, kind: Kind, length: int) -> Array:
     """Where `length` samples of the old state are followed by `length` of the new."""
     if kind == "L-H":
-        old, new = confinement_of(classes) == LOW, confinement_of(classes) == HIGH
+        old, new = confinement_of(meanings) == LOW, confinement_of(meanings) == HIGH
     else:
-        new = elm_phase_of(classes) == RISING
-        old = np.array(classes) == "H" if "H" in classes else elm_phase_of(classes) == 0
+        new = elm_phase_of(meanings) == RISING
+        old = np.array(meanings) == "H" if "H" in meanings else elm_phase_of(meanings) == QUIET
     before, after = (np.r_[0, np.cumsum(side[labels] & (labels >= 0))] for side in (old, new))
     at = np.arange(length, len(labels) - length + 1)
     return at[
@@ -88,38 +123,50 @@ def match(true: Array, predicted: Array, tolerance: float) -> Array:
 
 
 def matched(
-    shots: Shots, classes: tuple[str, ...], kind: Kind, rules: Calibration, tolerance: float
+    shots: Shots, meanings: Meanings, kind: Kind, rules: Calibration, tolerance: float, step: float
 ) -> tuple[Tally, Array]:
-    """Match the events that a model would report to the labels' own, with their timing errors."""
+    """Match the events that a model would report to the labels' own, with their timing errors.
+
+    The tolerance and the errors are in seconds.
+    """
     name = "L-H" if kind == "L-H" else "ELM_start"
+    true_rules = Calibration(confinement=EventRule(length=decisions_in(TRUE_LENGTH, step)))
 
     def rows(probabilities: Array, calibration: Calibration) -> Array:
-        events = find_events(probabilities, classes, calibration)
+        events = find_events(probabilities, meanings, calibration)
         return np.array([event.time for event in events if event.event == name], int)
 
     tally, errors = Tally(), []
     for labels, probabilities in shots:
-        true = rows(labels[:, None] == np.arange(len(classes)), TRUE_RULES)
+        true = rows(labels[:, None] == np.arange(len(meanings)), true_rules)
         predicted = rows(probabilities, rules)
         predicted = predicted[labels[predicted] >= 0]
-        errors.append(match(true, predicted, tolerance))
+        errors.append(match(true, predicted, rows_within(tolerance, step)))
         tally += Tally(len(errors[-1]), len(predicted), len(errors[-1]), len(true))
-    return tally, np.concatenate(errors)
+    return tally, np.concatenate(errors) * step
 
 
-def choose_rule(shots: Shots, classes: tuple[str, ...], kind: Kind) -> EventRule:
-    """The smoothing and length with the best matched F1; the quickest, in a tie."""
+def choose_rule(
+    shots: Shots,
+    meanings: Meanings,
+    kind: Kind,
+    step: float = PAPER_STEP,
+    confinement: EventRule | None = None,
+) -> EventRule:
+    """The smoothing and length with the best matched F1; the quickest, in a tie.
+
+    ELMs count only inside H-modes, so their rule depends on the rule for `confinement`.
+    """
 
     def f1(rule: EventRule) -> float:
-        rules = Calibration(confinement=rule, elms=rule)
-        return matched(shots, classes, kind, rules, TOLERANCES[kind])[0].scores["f1"]
+        rules = Calibration(confinement=confinement or rule, elms=rule)
+        return matched(shots, meanings, kind, rules, TOLERANCES[kind], step)[0].scores["f1"]
 
-    grid = sorted(product(SMOOTHINGS[kind], LENGTHS[kind]), key=sum)
-    return max((EventRule(smoothing=k, length=m) for k, m in grid), key=f1)
+    return max(candidate_rules(kind, step), key=f1)
 
 
 def choose_rules(shots: Shots, recipe: Recipe) -> Calibration:
-    return Calibration(
-        confinement=choose_rule(shots, recipe.outputs, "L-H"),
-        elms=choose_rule(shots, recipe.outputs, "H-ELM"),
-    )
+    meanings, step = meanings_of(recipe), decision_step(recipe)
+    confinement = choose_rule(shots, meanings, "L-H", step)
+    elms = choose_rule(shots, meanings, "H-ELM", step, confinement)
+    return Calibration(confinement=confinement, elms=elms)

@@ -2,32 +2,31 @@
 
 import pandas as pd
 
-from shotflow.deploy.calibration import EventRule
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
 from shotflow.report.style import (
     legend_below,
     panels,
 )
-from shotflow.state.transition_tables import TransitionScores
-from shotflow.state.transitions import LENGTHS, SMOOTHINGS, TOLERANCES
+from shotflow.state.transition_tables import TransitionScores, microseconds
+from shotflow.state.transitions import TOLERANCES, candidate_rules
 
 
 def make(results: Results) -> Exhibit:
     scores, window = TransitionScores(results, "L-H"), TOLERANCES["L-H"]
     table = pd.DataFrame(
         {
-            "smoothing (us)": smoothing * scores.microseconds,
-            "length (us)": length * scores.microseconds,
+            "smoothing (us)": microseconds(rule.smoothing * scores.step),
+            "length (us)": microseconds(rule.length * scores.step),
         }
-        | scores.by_paper(EventRule(smoothing=smoothing, length=length), window, window).scores
-        for smoothing in SMOOTHINGS["L-H"]
-        for length in LENGTHS["L-H"]
-    )
+        | scores.scores(scores.by_paper(rule, window, window))
+        for rule in candidate_rules("L-H", scores.step)
+    ).sort_values(["smoothing (us)", "length (us)"])
     figure, axes = panels(1, 3, 2.1, sharey=True)
     for axis, key in zip(axes[0], ("precision", "recall", "f1"), strict=True):
         for smoothing, line in table.groupby("smoothing (us)"):
             axis.plot(line["length (us)"], line[key], "o-", label=f"smoothing {smoothing:g} us")
+        axis.update_datalim([(length, 0) for length in table["length (us)"]])  # if all are NaN
         axis.set(
             xlabel="transition length (us)",
             title=key.replace("f1", "F1"),
@@ -37,6 +36,6 @@ def make(results: Results) -> Exhibit:
     legend_below(figure)
     caption = (
         "L-H scores by the paper's rule on the test shots, within "
-        f"{window * scores.microseconds:g} us either side. The saved rule is not chosen from these."
+        f"{microseconds(window):g} us either side. The saved rule is not chosen from these."
     )
-    return Exhibit("L-H post-processing", caption, figure, table)
+    return Exhibit("L-H post-processing", caption + scores.remark, figure, table)
