@@ -29,7 +29,3 @@ include: "workflow/rules/training.smk"
 include: "workflow/rules/evaluation.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/archive.smk"
-
-
-onstart:
-    claim_results()

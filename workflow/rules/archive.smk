@@ -2,6 +2,7 @@ rule label_batch:
     """Apply a saved state model to a batch of an archive's shots."""
     input:
         settings=settings("label_batch-{batch}"),
+        lent=planned(lambda archive, _: archive.lenders(archive.raw_inputs + archive.model_inputs)),
     output:
         directory(folder.part("{batch}")),
     log:

@@ -1,6 +1,7 @@
 import re
 import shlex
 import sys
+from functools import cache
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
@@ -8,9 +9,9 @@ from snakemake.exceptions import WorkflowError
 from shotflow import ShotflowError
 from shotflow.config.load import resolve
 from shotflow.locations import PACKAGE
-from shotflow.pipeline.folders import StudyFolder
-from shotflow.pipeline.guard import claim
-from shotflow.pipeline.plan import CATALOGUE, Plan
+from shotflow.pipeline.folders import CATALOGUE, StudyFolder
+from shotflow.pipeline.guard import claim, make_room
+from shotflow.pipeline.plan import Plan
 from shotflow.report.contents import read_caption
 
 
@@ -23,13 +24,43 @@ def plainly(function, *arguments):
 
 
 def load_plan():
-    files = workflow.configfiles
-    return Plan(resolve(config, Path(files[-1]).parent if files else Path()))
+    files = [Path(file) for file in workflow.configfiles]
+    resolved = resolve(config, files[-1].parent if files else Path())
+    loaded = Plan(resolved, inspect=workflow.is_main_process)
+    if workflow.is_main_process:
+        loaded.require_safe(files)
+    return loaded
 
 
-def claim_results():
+def start_run():
+    """Snakemake deletes a job's outputs and log before it starts, so this must come first."""
     executor = getattr(workflow.scheduler, "_executor", None)
-    plainly(claim, plan, getattr(executor, "run_uuid", None))
+    plainly(claim, plan.out.absolute(), getattr(executor, "run_uuid", None))
+    jobs = [] if workflow.touch else workflow.dag.needrun_jobs()
+    doomed = [Path(file) for job in jobs for file in (*job.output, *job.log)]
+    for part in plan.parts.values():
+        make_room(part, doomed)
+
+
+@cache
+def guard_run():
+    """Put `start_run` before any `onstart`, which Snakemake would ignore in a module.
+
+    Call this as the jobs are planned: by then all Snakefiles are parsed, and a dry run is known.
+    """
+    if not workflow.is_main_process or not workflow.executor_plugin or workflow.dryrun:
+        return
+    if workflow.execution_settings.no_hooks:
+        raise WorkflowError("shotflow needs its hook to protect your files: leave out --no-hooks")
+    for part in plan.parts.values():
+        part.hashes.save()
+    users_hook = workflow._onstart
+
+    def hook(log):
+        start_run()
+        users_hook(log)
+
+    workflow._onstart = hook
 
 
 plan = plainly(load_plan)
@@ -39,7 +70,7 @@ if any(method.name == "CONDA" for method in workflow.deployment_settings.deploym
     PYTHON = f"PYTHONPATH={shlex.quote(str(PACKAGE.parent))} python"
 else:
     PYTHON = shlex.quote(sys.executable)
-STAGE = f"{PYTHON} -m shotflow.pipeline.stages".replace("{", "{{").replace("}", "}}")
+PIPELINE = f"{PYTHON} -m shotflow.pipeline".replace("{", "{{").replace("}", "}}")
 
 
 wildcard_constraints:
@@ -55,8 +86,11 @@ wildcard_constraints:
 
 
 def stage(name, options):
-    """The command that runs a stage on its settings, shown live and kept in the log."""
-    return f"{STAGE} {name} {{input.settings:q}} {options} 2>&1 | tee {{log:q}}"
+    """The command that runs a stage on its settings, keeps its log and writes its receipt."""
+    return (
+        f"{PIPELINE}.stages {name} {{input.settings:q}} {options} 2>&1"
+        f" | {PIPELINE}.receipts {{log:q}} {{output:q}}"
+    )
 
 
 def planned(find):
@@ -65,7 +99,19 @@ def planned(find):
 
 
 def settings(job):
-    return planned(lambda study, wildcards: study.settings_file(job.format(**wildcards)))
+    """A job's settings file. Every stage has one, so no job is planned without the guard."""
+
+    def find(study, wildcards):
+        guard_run()
+        return study.settings_file(job.format(**wildcards))
+
+    return planned(find)
+
+
+def caption(wildcards, output):
+    """For `snakemake --report`. A spoiled section is about to be written again."""
+    spoiled = Path(output[-1]) in plan.parts[wildcards.study].spoiled
+    return "" if spoiled else read_caption(output[-1])
 
 
 def growing(amount):

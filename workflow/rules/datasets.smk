@@ -3,6 +3,7 @@ rule build_dataset:
     input:
         settings=settings("dataset"),
         stores=planned(lambda study, _: [study.folder.store(batch) for batch in study.batches]),
+        parents=planned(lambda study, _: study.lenders(study.model_inputs)),
     output:
         directory(folder.dataset),
     log:
@@ -13,8 +14,10 @@ rule build_dataset:
     resources:
         mem_mb=growing(2000),
         runtime=growing(60),
+    params:
+        memory=planned(lambda study, _: study.folder.split_memory),
     shell:
         stage(
             "build_dataset",
-            "--stores {input.stores:q} --out {output:q}",
+            "--stores {input.stores:q} --memory {params.memory:q} --out {output:q}",
         )

@@ -25,7 +25,7 @@ rule draw_exhibit:
         runtime=growing(30),
     params:
         root=planned(lambda study, _: study.folder.root),
-        caption=lambda wildcards, output: read_caption(output[-1]),
+        caption=caption,
     shell:
         stage(
             "draw_exhibit",

@@ -19,7 +19,7 @@ rule record_settings:
         """
         exec 2>{log:q}
         file={output:q}
-        rm -f "${{file%/*}}"/*.json
+        rm -f "${{file%/*}}"/????????????????{{,_*}}.json
         printf '%s\\n' {params.text:q} >"$file.part"
         mv "$file.part" "$file"
         """

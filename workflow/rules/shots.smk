@@ -23,7 +23,8 @@ rule ingest_shots:
     """Read a batch of raw shots into a Zarr signal store."""
     input:
         settings=settings("ingest-{batch}"),
-        raw=planned(lambda study, _: [study.folder.raw] * ("simulate" in study.jobs)),
+        raw=planned(lambda study, _: study.folder.raw if "simulate" in study.jobs else []),
+        lent=planned(lambda study, _: study.lenders(study.raw_inputs)),
     output:
         directory(folder.store("{batch}")),
     log:

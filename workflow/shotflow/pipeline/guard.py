@@ -1,4 +1,4 @@
-"""One run at a time in a results folder, and a clean start after a run that was killed."""
+"""One run at a time in a results folder, and a clean start that loses no file of the user's."""
 
 import atexit
 import contextlib
@@ -6,8 +6,11 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
 import uuid
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -15,7 +18,9 @@ from filelock import SoftFileLock, Timeout
 
 from shotflow.errors import ShotflowError
 from shotflow.files import PARTIAL, remove, write_text
-from shotflow.pipeline.plan import Plan
+from shotflow.pipeline.custody import Custody
+from shotflow.pipeline.folders import run_folder
+from shotflow.pipeline.part import Part
 
 RUN_VARIABLE = "SHOTFLOW_RUN"
 CANCEL_WAIT = 120  # s
@@ -49,13 +54,14 @@ def _held_by_zombie(lock: SoftFileLock) -> bool:
     return False
 
 
-def claim(plan: Plan, slurm_job_name: str | None = None) -> None:
-    """Hold the folder until this process ends.
+@cache  # a workflow may use this one as a module twice
+def claim(out: Path, slurm_job_name: str | None = None) -> None:
+    """Hold the folder until this process ends, and stop what a dead run left running.
 
     The lock is a file with the holder's host and process, so it works on NFS. A holder that has
     died on this host is replaced; one on another host cannot be seen, and so never is.
     """
-    folder = plan.out / ".shotflow"
+    folder = run_folder(out)
     folder.mkdir(parents=True, exist_ok=True)
     lock = SoftFileLock(folder / "lock", timeout=1, thread_local=False)
     if _held_by_zombie(lock):
@@ -64,7 +70,7 @@ def claim(plan: Plan, slurm_job_name: str | None = None) -> None:
         lock.acquire()
     except Timeout:
         raise ShotflowError(
-            f"another run is using {plan.out.absolute()}: wait for it. If it ran on another "
+            f"another run is using {out.absolute()}: wait for it. If it ran on another "
             f"machine and has died, delete {Path(lock.lock_file).absolute()}"
         ) from None
     atexit.register(lock.release)
@@ -76,8 +82,26 @@ def claim(plan: Plan, slurm_job_name: str | None = None) -> None:
             _stop_cluster_jobs(job_name)
     os.environ[RUN_VARIABLE] = uuid.uuid4().hex
     write_text(record, f"{os.environ[RUN_VARIABLE]} {slurm_job_name or ''}")
-    for part in plan.parts.values():
-        part.folder.work.mkdir(parents=True, exist_ok=True)
-        for depth in range(3):
-            for leftover in list(part.folder.root.glob("*/" * depth + PARTIAL + "*")):
-                remove(leftover)
+
+
+def make_room(part: Part, doomed: Iterable[Path]) -> None:
+    """Tidy a claimed folder, before Snakemake deletes the outputs and logs of the jobs to come."""
+    folder = part.folder
+    for depth in range(3):
+        for leftover in list(folder.root.glob("*/" * depth + PARTIAL + "*")):
+            remove(leftover)
+    custody = Custody(folder, part.hashes)
+    for path in doomed:
+        if path.is_relative_to(folder.root) and not path.is_relative_to(folder.all_settings):
+            custody.rescue(path)
+    custody.remove_all_but(part.outputs)
+    if custody.rescued:
+        with contextlib.suppress(BrokenPipeError):
+            print(custody.account(), file=sys.stderr)
+    for job in list(folder.all_settings.glob("*/")):
+        if job.name not in part.jobs:
+            for ending in (".json", ".log"):
+                for file in folder.recorded_settings(job.name, ending):
+                    file.unlink()
+            with contextlib.suppress(OSError):  # it goes only if it is empty
+                job.rmdir()

@@ -8,6 +8,8 @@ from typing import Any, NoReturn
 from shotflow.config.load import absolute, anchor, read_yaml, resolve
 from shotflow.files import digest, write_json
 from shotflow.locations import PROFILES, ROOT
+from shotflow.pipeline.folders import run_folder
+from shotflow.pipeline.refusals import refuse_inputs_inside_outputs
 
 PATH_OPTIONS = ("--report", "--profile", "--workflow-profile", "--conda-prefix")
 
@@ -29,10 +31,14 @@ def launch(config: Path | None, overrides: dict[str, Any], extra: list[str] | No
     """Become the Snakemake process, so that signals and the exit status are its own."""
     values = anchor(read_yaml(config), config.parent) if config else {}
     values |= anchor(overrides, Path())
-    out = resolve(values).out.expanduser().absolute()
+    resolved = resolve(values)
+    out = resolved.out.expanduser().absolute()
+    if config:  # the workflow checks all other inputs, but sees only a copy of this one
+        refuse_inputs_inside_outputs(resolved.model_copy(update={"out": out}), [config])
     values["out"] = "."
-    settings = out / ".shotflow" / f"config-{digest(values)}.json"
-    write_json(settings, values)
+    settings = run_folder(out) / f"config-{digest(values)}.json"
+    if not settings.exists():
+        write_json(settings, values)
     words = _from_here(extra or [])
     defaults = {"--workflow-profile": str(PROFILES / "default"), "--cores": "all"}
     if "--workflow-profile" in words or any(word.startswith(("-c", "-j")) for word in words):

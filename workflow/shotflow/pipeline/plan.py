@@ -1,95 +1,24 @@
-"""Each job's settings, and a hash of all that should make it run again.
+"""The jobs of each study and archive in a config."""
 
-A job reads its settings from a file that is named by that hash. A changed setting, raw file or
-source file thus gives the job a new input, and nothing rests on what `.snakemake/` remembers.
-"""
-
-import json
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-
 from shotflow.config.experiments import Fit
-from shotflow.config.shots import Shots
-from shotflow.config.signals import Layout
 from shotflow.config.study import Archive, Config, Study
-from shotflow.deploy.card import CARD, WEIGHTS, model_folder, read_card
+from shotflow.deploy.card import read_card
 from shotflow.errors import ShotflowError
-from shotflow.files import digest, plain, sha256
+from shotflow.files import digest, sha256
 from shotflow.locations import PACKAGE
-from shotflow.pipeline.folders import StudyFolder
-from shotflow.pipeline.sources import source_hash
-from shotflow.pipeline.stages import PRESETS_JSON, PRESETS_MARK, STAGES
+from shotflow.pipeline import refusals
+from shotflow.pipeline.folders import CATALOGUE
+from shotflow.pipeline.part import Part, code_hash
 from shotflow.report.contents import exhibit_module, exhibits_of
-from shotflow.shots.file_state import file_state
-from shotflow.shots.listing import batches, list_shots
-
-READERS = "shotflow.shots.readers.*"
-CATALOGUE = (
-    *("shots.parquet", "h_modes.parquet", "events.parquet"),
-    *("intervals.csv", "label_next.csv", "suspect_labels.csv"),
-)
-
-
-@dataclass(frozen=True)
-class Job:
-    settings: str
-    digest: str
-
-
-def _portable(value: Any) -> str:
-    return json.dumps(plain(value)).replace(PRESETS_JSON, PRESETS_MARK)
-
-
-def _model_hash(path: Path) -> list[str]:
-    return [sha256(model_folder(path) / name) for name in (CARD, WEIGHTS)]
-
-
-class Part:
-    """A folder of results, with its jobs."""
-
-    def __init__(self, name: str, out: Path) -> None:
-        self.name, self.folder = name, StudyFolder(out / name)
-        self.jobs: dict[str, Job] = {}
-
-    def add(
-        self, key: str, stage: str, code: tuple[str, ...] = (), also: Any = None, /, **settings: Any
-    ) -> None:
-        """`code` names modules that the stage finds by name. `also` replaces the settings' hash."""
-        # What the config leaves unset stays so, since a family may have defaults of its own.
-        given = {
-            name: value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value
-            for name, value in settings.items()
-        }
-        watched = (given, settings) if also is None else also
-        source = source_hash(STAGES[stage], *code)
-        self.jobs[key] = Job(_portable(given), digest(source, _portable(watched)))
-
-    def add_batches(
-        self, stage: str, code: tuple[str, ...], shots: Shots, layout: Layout, /, **settings: Any
-    ) -> None:
-        """A job a batch, which a new or changed shot in another batch leaves alone."""
-        self.entries = list_shots(shots, layout=layout)
-        self.batches = batches(self.entries, shots.batch)
-        shared = digest(_portable([shots.model_dump(exclude={"max_rejected"}), settings]))
-        for batch, entries in self.batches.items():
-            # Simulated files are another job's output, which the rule depends on instead.
-            files = [
-                (e.name, e.location, e.sha256, shots.simulate or file_state(e, layout=layout))
-                for e in entries
-            ]
-            watched = (shared, digest(files))
-            self.add(f"{stage}-{batch}", stage, (READERS, *code), watched, shots=shots, **settings)
-
-    def settings_file(self, key: str) -> Path:
-        return self.folder.settings(key, self.jobs[key].digest)
 
 
 class StudyPlan(Part):
-    def __init__(self, name: str, study: Study, out: Path) -> None:
-        super().__init__(name, out)
+    def __init__(self, name: str, study: Study, out: Path, inspect: bool) -> None:
+        super().__init__(name, out, inspect)
         self.study, task, seed = study, study.task, study.seed
         shots = study.shots
         if shots.simulate and not shots.data:
@@ -105,8 +34,18 @@ class StudyPlan(Part):
             "preprocessing": study.preprocessing,
         }
         listed = digest([(entry.name, entry.columns) for entry in self.entries])
+        parents = [model.start_from for model in study.models.values() if model.start_from]
+        self.parents = {path: self.read_model(path) for path in parents}
+        watched = (parts, shots, listed, list(self.parents.items()))
         self.add(
-            "dataset", "build_dataset", (), (parts, shots, listed), task=task, shots=shots, **parts
+            "dataset",
+            "build_dataset",
+            (),
+            watched,
+            task=task,
+            shots=shots,
+            parents=parents,
+            **parts,
         )
 
         experiments = dict(study.experiments.chosen())
@@ -139,10 +78,34 @@ class StudyPlan(Part):
         page = {"description": study.description, "exhibits": list(self.exhibits)}
         template = sha256(PACKAGE / "report" / "page.html")
         self.add("report", "write_report", (f"shotflow.{task}.task",), (page, template), **page)
+        self._list_outputs()
+
+    def _list_outputs(self) -> None:
+        folder = self.folder
+        if "simulate" in self.jobs:
+            self.writes("simulate", folder.raw)
+        for batch in self.batches:
+            self.writes(f"ingest-{batch}", folder.store(batch))
+        self.writes("dataset", folder.dataset)
+        for name, model in self.study.models.items():
+            numbers = range(model.search.trials)
+            self.writes(f"propose-{name}", *(self.proposals(name, number) for number in numbers))
+            self.writes(f"trial-{name}", *self.trials(name))
+        for name in self.fits:
+            self.writes(f"fit-{name}", folder.fit(name))
+        self.writes("model", *folder.model_files)
+        self.writes("predict", folder.rows("model"))
+        self.writes("baselines", folder.rows("baselines"))
+        self.writes("metrics", folder.metrics)
+        self.writes("provenance", folder.provenance)
+        for name in self.exhibits:
+            self.writes("predict", *self.exhibit_rows(name))
+            self.writes(f"exhibit-{name}", *folder.exhibit_files(name), folder.section(name))
+        self.writes("report", folder.report)
 
     def _add_training(self, name: str, family: str) -> None:
         model, seed = self.study.models[name], self.study.seed
-        parent = _model_hash(model.start_from) if model.start_from else None
+        parent = self.parents[model.start_from] if model.start_from else None
         # More trials or seeds must not run the finished ones again.
         apart: Any = {"search": {"trials"}, "seeds": True, "distil": True}
         searched = [
@@ -151,7 +114,7 @@ class StudyPlan(Part):
             model.model_dump(exclude=apart),
             sorted(model.training.model_fields_set),
         ]
-        code = source_hash(STAGES["trial"], family)
+        code = code_hash("trial", family)
         shared = {"model": model, "seed": seed}
         self.add(f"propose-{name}", "propose", (family,), searched, task=self.study.task, **shared)
         self.add(f"trial-{name}", "trial", (family,), searched, name=name, code=code, **shared)
@@ -195,51 +158,80 @@ class StudyPlan(Part):
     def targets(self) -> list[Path]:
         folder = self.folder
         files = [folder.report, folder.metrics, folder.provenance, *folder.model_files]
-        for name in self.exhibits:
-            files += [folder.figure(name, "png"), folder.figure(name, "pdf")]
-            files += [folder.table(name, "csv"), folder.table(name, "tex")]
-        return files
+        return files + [file for name in self.exhibits for file in folder.exhibit_files(name)]
 
 
 class ArchivePlan(Part):
-    def __init__(self, name: str, archive: Archive, out: Path) -> None:
-        super().__init__(name, out)
+    def __init__(self, name: str, archive: Archive, out: Path, inspect: bool) -> None:
+        super().__init__(name, out, inspect)
         card = read_card(archive.model)
         if card.recipe.task != "state":
             raise ShotflowError(
                 f"archive {name} needs a state model, and {archive.model} is not one"
             )
         code = ("shotflow.state.task", f"shotflow.state.models.{card.family}")
-        settings = {"model": archive.model, "model_hash": digest(_model_hash(archive.model))}
+        settings = {"model": archive.model, "model_hash": digest(self.read_model(archive.model))}
         self.add_batches("label_batch", code, archive.shots, card.recipe.signals, **settings)
         self.add("catalogue", "write_catalogue", (), list(self.batches))
-        table, written = self.folder.catalogue("intervals.csv"), self.folder.intervals_hash
-        if table.exists() and not (written.exists() and written.read_text() == sha256(table)):
-            raise ShotflowError(f"{table} has been edited, and a run would replace it: move it")
+        for batch in self.batches:
+            self.writes(f"label_batch-{batch}", self.folder.part(batch))
+        self.writes("catalogue", *self.targets())
 
     def targets(self) -> list[Path]:
         return [self.folder.catalogue(table) for table in CATALOGUE]
 
 
 class Plan:
-    """All the studies and archives of a config."""
+    """All the studies and archives of a config. Making one writes nothing.
 
-    def __init__(self, config: Config) -> None:
-        self.out = config.out
+    A job on a cluster node does not `inspect`: the run's driver has looked at the files already.
+    """
+
+    def __init__(self, config: Config, inspect: bool = True) -> None:
+        self.config, self.out = config, config.out
         if set("{}") & set(str(self.out)):
             raise ShotflowError("Snakemake reads braces in `out` as wildcards: use `shotflow run`")
         if shared := config.studies.keys() & config.archives.keys():
             raise ShotflowError(f"{min(shared)!r} names both a study and an archive: rename one")
-        self.studies = {n: StudyPlan(n, study, self.out) for n, study in config.studies.items()}
-        self.archives = {n: ArchivePlan(n, item, self.out) for n, item in config.archives.items()}
+        self.studies = {
+            name: StudyPlan(name, study, self.out, inspect)
+            for name, study in config.studies.items()
+        }
+        self.archives = {
+            name: ArchivePlan(name, archive, self.out, inspect)
+            for name, archive in config.archives.items()
+        }
         self.parts: dict[str, StudyPlan | ArchivePlan] = {**self.studies, **self.archives}
         for part in self.parts.values():
-            root = part.folder.root
-            if not part.folder.work.is_dir() and any(root.glob("[!.]*")):
-                raise ShotflowError(
-                    f"{root.absolute()} holds files that shotflow did not write: choose another "
-                    "`out`, or another name for the study"
-                )
+            part.lent = self._lent_to(part)
+            if inspect:
+                part.find_spoiled()
+
+    def _lent_to(self, reader: Part) -> dict[Path, Path]:
+        """Another study's model and simulated shots are the only outputs that may be inputs."""
+        offered: dict[Path, Path] = {}
+        for study in self.studies.values():
+            if study is not reader:
+                offered |= {file.resolve(): file for file in study.folder.model_files}
+                if "simulate" in study.jobs:
+                    files = (Path(entry.location).resolve() for entry in study.entries)
+                    offered |= dict.fromkeys(files, study.folder.raw)
+        inputs = reader.raw_inputs + reader.model_inputs
+        found = {path: offered.get(path.resolve()) for path in inputs} if offered else {}
+        return {path: output for path, output in found.items() if output}
+
+    def require_safe(self, config_files: Iterable[Path] = ()) -> None:
+        """Refuse a run that could cost the user a file."""
+        inputs = list(config_files)
+        for part in self.parts.values():
+            own = part.raw_inputs + part.model_inputs
+            inputs += [path for path in own if path not in part.lent]
+        refusals.refuse_inputs_inside_outputs(self.config, inputs)
+        for name, part in self.parts.items():
+            places = refusals.places_of(self.config, name)
+            refusals.refuse_foreign_folder(part.folder, places, part.jobs)
+        for archive in self.archives.values():
+            refusals.refuse_edited_intervals(archive.folder)
 
     def targets(self, names: Any) -> list[str]:
         """Settings count as targets: Snakemake would not remake a missing one on its own."""

@@ -34,7 +34,8 @@ STAGES = {
     "write_catalogue": "shotflow.state.catalogue",
 }
 # Settings name shipped sheets this way, so that they still hold after a reinstall elsewhere.
-PRESETS_MARK, PRESETS_JSON = "<presets>", json.dumps(str(PRESETS))[1:-1]
+# The mark is `<presets>` with escapes that `json.dumps` never writes, so no user's text matches it.
+PRESETS_MARK, PRESETS_JSON = r"\u003cpresets\u003e", json.dumps(str(PRESETS))[1:-1]
 
 
 def call(stage: str, settings: Path, options: list[str]) -> None:

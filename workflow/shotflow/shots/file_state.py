@@ -1,32 +1,27 @@
 """Whether raw files have changed."""
 
-import os
-from pathlib import Path
+from collections.abc import Callable
 
 from shotflow.config.signals import Layout
-from shotflow.files import digest
 from shotflow.shots.formats import is_url, whole
 from shotflow.shots.label_location import label_table
 from shotflow.shots.listing import Entry
+from shotflow.snapshot import snapshot
 
 
 def path_state(location: str) -> object:
-    """A file's size, time and mode, or a hash of those of all the files in a folder."""
-    if is_url(location):
-        return location
-    try:
-        path = whole(location)
-        if not path.is_dir():
-            stat = path.stat()
-            return stat.st_size, stat.st_mtime_ns, stat.st_mode
-        files = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
-        stats = ((str(file), file.stat()) for file in files)
-        return digest(sorted((name, stat.st_size, stat.st_mtime_ns) for name, stat in stats))
-    except OSError:
-        return None
+    """What changes when a file, or any file in a folder, is written to or replaced."""
+    return location if is_url(location) else snapshot(whole(location))
 
 
-def file_state(entry: Entry, layout: Layout | None = None) -> object:
-    """What changes when a shot's raw files or its label table do."""
+def raw_locations(entry: Entry, layout: Layout | None = None) -> list[str]:
+    """A shot's raw file, and its label table if it has one."""
     table = label_table(layout, entry.location, entry.name)
-    return path_state(entry.location), entry.sha256, table and path_state(table)
+    return [entry.location, table] if table else [entry.location]
+
+
+def file_state(
+    entry: Entry, layout: Layout | None = None, state_of: Callable[[str], object] = path_state
+) -> object:
+    """What changes when a shot's raw files or its label table do."""
+    return tuple(map(state_of, raw_locations(entry, layout)))
