@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -11,20 +12,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from shotflow.errors import ShotflowError
+from shotflow.errors import BadShotError, ShotflowError
 from shotflow.plugins import suggestion
 from shotflow.response.network import ResponseNetwork
 from shotflow.response.planning.schedule import Schedule
+from shotflow.response.planning.waveforms import planned_shot
 from shotflow.response.task import columns
-from shotflow.shots.shot import Array, Shot, Trace
+from shotflow.shots.read import shots_in_file
+from shotflow.shots.shot import Array, Shot
 
 if TYPE_CHECKING:
     from shotflow.deploy.model import Model
 
-MAX_SAMPLES = 10**7  # of one input
 MAX_SCHEDULES = 100_000
 CHECKED_TIMES = 400  # at which a goal's span is read
-NOTHING = Trace(np.empty(0), np.empty(0, np.float32))
+REFUSED = 1e6  # the doubt about a schedule that the model refuses, which is worse than any miss
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,30 @@ class Optimum:
     """Each free parameter, in its own unit."""
     schedule: Schedule
     unmet: list[str]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one schedule gives over the goal's span, or else over the whole shot."""
+
+    curves: dict[str, Array]
+    """The predictions, which are NaN where the model gives no answer, and the inputs."""
+    doubts: dict[str, float]
+    """Each reason not to trust them, with the share of the time that it affects."""
+
+
+def _mean_answer(curve: Array) -> float:
+    return np.nan if np.isnan(curve).all() else float(np.nanmean(curve))
+
+
+def _read_past(model: Model, schedule: Schedule) -> Shot | None:
+    if not schedule.from_shot:
+        return None
+    if not schedule.shot and (shots := shots_in_file(schedule.from_shot, model.recipe.signals)):
+        raise ShotflowError(
+            f"from_shot holds {len(shots)} shots: name one beside it, as in `shot: {shots[0]}`"
+        )
+    return model.read(schedule.from_shot, schedule.shot)
 
 
 def _require_known(what: str, names: Any, known: Sequence[str]) -> None:
@@ -49,7 +75,7 @@ class Planner:
     def __init__(self, model: Model, schedule: Schedule) -> None:
         self.model, self.schedule, self.signals = model, schedule, model.recipe.signals
         _require_known("the schedule's inputs", [*schedule.inputs, *schedule.scale], model.inputs)
-        self.past = model.read(schedule.from_shot) if schedule.from_shot else None
+        self.past = _read_past(model, schedule)
         excused = {*schedule.inputs, *model.recipe.preprocessing.expendable}
         needed = [
             n for n, s in self.signals.inputs.items() if s.absent != "idle" and n not in excused
@@ -63,56 +89,10 @@ class Planner:
             aims = [*schedule.parameters, *model.inputs, *model.outputs]
             _require_known("the goal's aim", filter(None, [goal.minimise, goal.maximise]), aims)
 
-    def _breakpoints(self, name: str, values: dict[str, float]) -> tuple[Array, Array]:
-        """A constant has no times."""
-        given, unit, read = (
-            self.schedule.inputs[name],
-            self.signals.inputs[name].unit,
-            self.schedule.value_of,
-        )
-        try:
-            if isinstance(given, str):
-                return np.empty(0), np.array([read(given, unit, values)])
-            points = sorted((read(t, "s", values), read(v, unit, values)) for t, v in given.items())
-        except ShotflowError as error:
-            raise ShotflowError(f"the schedule's {name}: {error}") from None
-        if not points:
-            raise ShotflowError(f"the schedule's {name} has no breakpoints: give one, or 0")
-        return np.array([t for t, _ in points]), np.array([v for _, v in points])
-
     def shot(self, **values: float) -> Shot:
         """The inputs. Beyond its breakpoints, each holds its end value or follows the past shot."""
         _require_known("parameters", values, list(self.schedule.parameters))
-        points = {name: self._breakpoints(name, values) for name in self.schedule.inputs}
-        signals = (
-            dict(self.past.signals) if self.past else dict.fromkeys(self.model.inputs, NOTHING)
-        )
-        clocks = (
-            [t.time for t in signals.values()] if self.past else [t for t, _ in points.values()]
-        )
-        clocks = [clock for clock in clocks if len(clock)]
-        first, last = (
-            min((c[0] for c in clocks), default=0),
-            max((c[-1] for c in clocks), default=0),
-        )
-        rate = self.model.recipe.preprocessing.rate
-        if not 0 < (last - first) * rate <= MAX_SAMPLES:
-            raise ShotflowError(
-                f"the schedule lasts {last - first:g} s: its breakpoints must span some time, "
-                f"and at most {MAX_SAMPLES / rate:g} s"
-            )
-        clock = first + np.arange(round((last - first) * rate) + 1) / rate
-        for name, factor in self.schedule.scale.items():
-            factor_now = np.float32(self.schedule.value_of(factor, "", values))
-            signals[name] = Trace(signals[name].time, signals[name].values * factor_now)
-        for name, (times, levels) in points.items():
-            old = signals[name]
-            time = old.time if len(old.time) else clock
-            new = np.interp(time, times if len(times) else [0], levels).astype(np.float32)
-            if len(old.time) and len(times):
-                new = np.where((time >= times[0]) & (time <= times[-1]), new, old.values)
-            signals[name] = Trace(time, new)
-        return Shot("schedule", signals, provenance={"scheduled": list(points)})
+        return planned_shot(self.model.recipe, self.schedule, self.past, values)
 
     def predict(self, **values: float) -> xr.Dataset:
         """As `model.predict`, with the inputs beside the targets."""
@@ -122,8 +102,7 @@ class Planner:
             prediction[name] = ("time", column, {"units": signal.unit})
         return prediction
 
-    def _span(self, values: dict[str, float]) -> tuple[dict[str, Array], list[Any], int]:
-        """Inputs and predictions over the goal's span, the flags, and the number of samples."""
+    def _outcome(self, values: dict[str, float]) -> Outcome:
         model, goal = self.model, self.schedule.goal
         shot = model.prepare(self.shot(**values))
         whole = (shot.start, shot.start + (len(shot.inputs) - 1) / shot.rate)
@@ -136,8 +115,24 @@ class Planner:
         span = columns(model.network, model.card.calibration, shot, time)
         rows = np.rint((time - shot.start) * shot.rate).astype(int)
         inputs = model.recipe.scaler.unscale(shot.inputs.take(rows, 0, mode="clip"))
-        flags = model.recipe.flags(shot)
-        return span | dict(zip(model.inputs, inputs.T, strict=True)), flags, len(shot.inputs)
+        doubts: dict[str, float] = defaultdict(float)
+        for flag in model.recipe.flags(shot):
+            # An odd input affects all that follows it, but an unseen time affects only itself.
+            if flag.signal != "time" or (flag.start <= rows[-1] and flag.end > rows[0]):
+                share = (flag.end - flag.start) / len(shot.inputs)
+                doubts[f"{flag.signal}: {flag.reason}"] += share
+        unanswered = np.isnan([span[name] for name in model.outputs]).any(0)
+        if unanswered.all() or (goal and unanswered.any()):
+            doubts["the model gives no answer for some or all of the span"] = unanswered.mean()
+        return Outcome(span | dict(zip(model.inputs, inputs.T, strict=True)), dict(doubts))
+
+    def _try(self, values: dict[str, float]) -> Outcome:
+        """A search goes on past a schedule that the model refuses."""
+        try:
+            return self._outcome(values)
+        except BadShotError as error:
+            names = (*self.model.outputs, *self.model.inputs)
+            return Outcome(dict.fromkeys(names, np.array([np.nan])), {str(error): REFUSED})
 
     def limits(self, name: str) -> tuple[float, float]:
         _require_known("parameters", [name], list(self.schedule.parameters))
@@ -149,7 +144,7 @@ class Planner:
         """Each target's mean over the goal's span, or the whole shot, on a grid of parameters.
 
         A range is a list of values, or a number of points between the parameter's limits.
-        `outside` marks schedules that leave what training saw.
+        `outside` marks schedules that leave what training saw, or that the model cannot judge.
         """
         shape = [r if isinstance(r, int) else len(r) for r in ranges.values()]
         if not 0 < math.prod(shape) <= MAX_SCHEDULES:
@@ -160,8 +155,14 @@ class Planner:
         }
         rows = []
         for point in product(*(axis.tolist() for axis in axes.values())):
-            span, flags, _ = self._span(dict(zip(axes, point, strict=True)))
-            rows.append([*(np.nanmean(span[name]) for name in self.model.outputs), bool(flags)])
+            outcome = self._try(dict(zip(axes, point, strict=True)))
+            answers = [_mean_answer(outcome.curves[name]) for name in self.model.outputs]
+            rows.append([*answers, bool(outcome.doubts)])
+        if np.isnan(rows)[:, :-1].all():
+            raise ShotflowError(
+                "the model can judge none of the scan's schedules:\n  "
+                + "\n  ".join(outcome.doubts)
+            )
         *means, outside = np.array(rows).T.reshape(-1, *shape)
         variables = {
             name: (list(axes), mean, {"units": signal.unit})
@@ -177,11 +178,8 @@ class Planner:
         """The cost, and by how much each unmet demand is missed."""
         goal, scaler = self.schedule.goal, self.model.recipe.target_scaler
         assert goal and scaler
-        span, flags, samples = self._span(values)
-        missed: dict[str, float] = {}
-        for flag in flags:
-            key = f"{flag.signal}: {flag.reason}"
-            missed[key] = missed.get(key, 0.0) + (flag.end - flag.start) / samples
+        outcome = self._try(values)
+        span, missed = outcome.curves, dict(outcome.doubts)
         for name, bound in goal.require.items():
             unit, spread = (
                 self.signals.targets[name].unit,
@@ -193,16 +191,20 @@ class Planner:
             ):
                 if text is not None:
                     curve = span.get(f"{name}_{edge}" if goal.cautious else name, span[name])
-                    short = np.max(sign * (self.schedule.value_of(text, unit, values) - curve))
-                    if not short <= 0:  # NaN, where an input is missing, is a miss too
-                        reached = sign * np.min(sign * curve)
-                        missed[f"{name} {word} {text}: it reaches {reached:.4g}"] = np.nan_to_num(
-                            short / spread, nan=1
+                    answered = curve[~np.isnan(curve)]  # the rest is among the doubts
+                    short = sign * (self.schedule.value_of(text, unit, values) - answered)
+                    if (short > 0).any():
+                        reached = answered[short.argmax()]
+                        missed[f"{name} {word} {text}: it reaches {reached:.4g}"] = (
+                            short.max() / spread
                         )
         aim = goal.minimise or goal.maximise
-        level = (
-            0.0 if aim is None else values[aim] if aim in values else np.mean(span.get(aim, 0.0))
-        )
+        if aim is None:
+            return 0.0, missed
+        if aim in self.schedule.parameters:
+            level = values.get(aim, self.schedule.parameters[aim].number)
+        else:
+            level = float(np.nan_to_num(_mean_answer(span[aim])))
         return float(-level if goal.maximise else level), missed
 
     def optimise(self, seed: int = 0) -> Optimum:

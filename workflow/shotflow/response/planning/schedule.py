@@ -85,15 +85,33 @@ class Goal(Frozen):
         return self
 
 
+def _pairs(name: str, items: list[Any]) -> list[Any]:
+    """An item of a list of breakpoints is `[time, value]` or `time: value`."""
+    pairs: list[Any] = []
+    for item in items:
+        if isinstance(item, dict):
+            pairs += item.items()
+        elif isinstance(item, list | tuple) and len(item) == 2:
+            pairs.append(item)
+        else:
+            raise ValueError(f"{name}: write each breakpoint as [time, value], not {item!r}")
+    return pairs
+
+
 class Schedule(Frozen):
     """A schedule file."""
 
     from_shot: str | None = None
     """A past shot's raw file. `inputs` and `scale` then edit it."""
+    shot: str | None = None
+    """Which shot, where `from_shot` is a long table."""
     parameters: dict[Name, Parameter] = {}
     """Named numbers, which may stand for any time or value."""
-    inputs: dict[str, dict[str, str] | str] = Field({})
-    """Each input's breakpoints, `{time: value}`, joined by straight lines; or one constant."""
+    inputs: dict[str, dict[str, str] | list[tuple[str, str]] | str] = Field({})
+    """Each input's breakpoints, joined by straight lines; or one constant.
+
+    Write `{time: value}`, or a list of `[time, value]`. Two at one time make a step.
+    """
     scale: dict[str, str] = {}
     """Factors on the past shot's inputs."""
     goal: Goal | None = None
@@ -105,6 +123,19 @@ class Schedule(Frozen):
         if not isinstance(given, dict):
             return given
         return {name: v if isinstance(v, dict) else {"value": v} for name, v in given.items()}
+
+    @field_validator("inputs", mode="before")
+    @classmethod
+    def _listed_breakpoints(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {name: _pairs(name, v) if isinstance(v, list) else v for name, v in given.items()}
+
+    @model_validator(mode="after")
+    def _has_its_past_shot(self) -> Self:
+        if (self.shot or self.scale) and not self.from_shot:
+            raise ValueError("shot and scale apply to a past shot: set from_shot")
+        return self
 
     def value_of(self, text: str, unit: str, values: dict[str, float]) -> float:
         """A quantity or a parameter, in `unit`. `values` overrides parameters, in their units."""
@@ -124,11 +155,15 @@ def _read_table(path: Path, inputs: list[str]) -> dict[str, Any]:
             raise ShotflowError(f"{path} needs a column such as 'time [s]'")
         rows = list(table.rows(ragged=True))
         decimal = table.decimal_mark(cell for _, cells in rows for cell in cells)
-        breakpoints: dict[str, dict[str, str]] = {}
+        breakpoints: dict[str, list[tuple[str, str]]] = {}
         for column, heading in enumerate(table.names):
             name, filled = match(heading, inputs), [row for row in rows if row[1][column]]
             is_remark = not name and not any(NUMERIC.fullmatch(row[column]) for _, row in filled)
-            for line, cells in [] if column == clock or is_remark else filled:
+            if column == clock or is_remark:
+                continue
+            if filled and (name or heading) in breakpoints:
+                raise BadShotError(f"two columns give {name or heading}: remove one")
+            for line, cells in filled:
                 time, value = (number(cells[at], decimal, line) for at in (clock, column))
                 if not math.isfinite(time + value):
                     raise BadShotError(f"line {line}: {heading} needs a finite time and value")
@@ -136,18 +171,23 @@ def _read_table(path: Path, inputs: list[str]) -> dict[str, Any]:
                     f"{time} {table.units[clock] or ''}",
                     f"{value} {table.units[column] or ''}",
                 )
-                if breakpoints.setdefault(name or heading, {}).setdefault(when, text) != text:
-                    raise BadShotError(
-                        f"line {line}: {heading} has two values at {when}: "
-                        "for a step, make the second time a little later"
-                    )
+                breakpoints.setdefault(name or heading, []).append((when, text))
     return {"inputs": breakpoints}
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        return read_yaml(path)
+    except ShotflowError as error:
+        if re.search(r"repeats the key '[-+.\d]", str(error)):
+            raise ShotflowError(f"{error}: write a step as [[4 s, 0], [4 s, 2 MW]]") from None
+        raise
 
 
 def read_schedule(path: Path, inputs: list[str]) -> Schedule:
     """Read YAML, or else a table. `inputs` are the model's."""
     is_yaml = path.suffix.lower() in (".yaml", ".yml")
-    values = read_yaml(path) if is_yaml else _read_table(path, inputs)
+    values = _read_yaml(path) if is_yaml else _read_table(path, inputs)
     if values.get("from_shot"):
         values["from_shot"] = absolute(values["from_shot"], path.parent)
     return check(Schedule, values, str(path))
