@@ -8,7 +8,7 @@ from making import as_shot, wandering
 from shotflow.config.datasets import Preprocessing
 from shotflow.config.signals import Signal
 from shotflow.errors import BadShotError
-from shotflow.shots.resample import to_grid
+from shotflow.shots.resample import JITTER, to_grid
 from shotflow.shots.shot import Shot, Trace
 
 
@@ -94,3 +94,100 @@ def test_shots_align_on_a_rise():
 def test_too_long_and_too_short_are_refused(settings, message):
     with pytest.raises(BadShotError, match=message):
         grid(as_shot(wandering(1000), 1e3), False, **settings)
+
+
+def changing_clock(*stretches):
+    """Each stretch is a rate and a number of samples."""
+    steps = np.concatenate([np.full(count, 1 / rate) for rate, count in stretches])
+    return np.cumsum(np.r_[0, steps])
+
+
+@pytest.mark.parametrize("causal", [True, False])
+@pytest.mark.parametrize(
+    ("stretches", "fast"),
+    [
+        ([(1e3, 1100), (1e5, 20_000)], (1.1, 1.3)),
+        ([(1e5, 20_000), (1e3, 1100)], (0, 0.2)),
+        ([(1e3, 30_000), (1e5, 5000), (1e4, 3000)], (30, 30.05)),
+    ],
+)
+def test_the_fast_part_of_a_clock_is_filtered_and_the_slow_part_is_no_gap(stretches, fast, causal):
+    time = changing_clock(*stretches)
+    tone = np.cos(2 * np.pi * 1e4 * time) * ((time > fast[0] + 1e-6) & (time < fast[1] - 1e-6))
+    result = grid(Shot("1", {"x": trace(time, 5 + tone)}), causal)
+    assert not np.isnan(result.values).any()
+    np.testing.assert_allclose(result.values[8:-8], 5, atol=0.02)
+
+
+RATES = st.sampled_from([50, 200, 1e3, 2e3, 1e4, 5e4])
+STRETCHES = st.lists(st.tuples(RATES, st.integers(20, 300)), min_size=2, max_size=4)
+
+
+@given(STRETCHES)
+def test_a_line_survives_any_changes_of_rate(stretches):
+    time = changing_clock((1e3, 20), *stretches)
+    result = grid(Shot("1", {"x": trace(time, time)}), causal=False)
+    assert not np.isnan(result.values).any()
+    np.testing.assert_allclose(result.values[3:-3, 0], result.time[3:-3], atol=JITTER * 1e-3)
+
+
+@given(STRETCHES, st.floats(0.1, 0.9))
+def test_a_causal_sample_ignores_later_ones_when_the_rate_changes(stretches, share):
+    time = changing_clock((1e3, 20), *stretches)
+    values, cut = wandering(len(time), 1)[:, 0], share * time[-1]
+    before, after = (
+        grid(Shot("1", {"x": trace(time, one)}), True) for one in (values, values + (time > cut))
+    )
+    past = before.time < cut - 0.35e-3
+    assert not np.isnan(before.values).any()
+    np.testing.assert_array_equal(before.values[past], after.values[past])
+
+
+def test_a_later_change_of_rate_leaves_the_causal_past_alone():
+    time = changing_clock((2e3, 400), (1e5, 9000))
+    values = wandering(len(time), 1)[:, 0]
+    whole, early = (grid(Shot("1", {"x": trace(time[:n], values[:n])}), True) for n in (None, 400))
+    np.testing.assert_allclose(whole.values[: len(early.values)], early.values, atol=1e-6)
+
+
+def test_a_gap_is_measured_in_the_steps_of_its_own_stretch():
+    time = changing_clock((50, 20), (1e3, 100))
+    kept = (time < 0.4305) | (time > 0.4495)
+    result = grid(Shot("1", {"x": trace(time[kept], time[kept])}), causal=False)
+    missing = result.time[np.isnan(result.values[:, 0])]
+    np.testing.assert_allclose(missing, np.arange(431, 450) / 1e3)
+
+
+@given(st.integers(3, 90), st.integers(10, 2000))
+def test_the_step_is_the_one_that_lasts_longest(slow, fast):
+    step = trace(time := changing_clock((50, slow), (1e3, fast)), time).step
+    assert step == pytest.approx(0.02 if 20 * slow > fast else 0.001) or 20 * slow == fast
+
+
+@given(st.integers(0, 99), st.floats(0, 0.2))
+def test_dropped_samples_and_jitter_are_not_a_change_of_rate(seed, dropped):
+    rng = np.random.default_rng(seed)
+    time = (np.arange(3000) + rng.uniform(-0.05, 0.05, 3000))[rng.random(3000) >= dropped]
+    time = time[(time < 1000) | (time > 1100) | (np.abs(time - 1030) < 0.5)]
+    pace = trace(time, time).pace
+    assert pace.steps == pytest.approx([1], rel=0.05) and len(pace.gaps)
+
+
+@given(st.lists(st.sampled_from([1e-6, 0.01, 0.3, 2]), min_size=2, max_size=7), st.integers(0, 9))
+def test_breakpoints_are_joined_however_far_apart(steps, seed):
+    time = np.cumsum([0, 2, *steps[1:]])
+    levels = np.random.default_rng(seed).integers(0, 5, len(time))
+    result = grid(Shot("1", {"x": trace(time, levels)}), False, "97 Hz", max_gap="20 ms")
+    np.testing.assert_allclose(result.values[:, 0], np.interp(result.time, time, levels), atol=1e-5)
+
+
+def test_a_short_burst_needs_no_fine_grid_for_the_whole_shot():
+    time = changing_clock((10, 5000), (1e8, 50), (10, 5000))
+    result = grid(Shot("1", {"x": trace(time, np.ones(len(time)))}), False, "10 Hz")
+    np.testing.assert_allclose(result.values, np.ones((10_001, 1)), atol=1e-5)
+
+
+def test_times_far_from_the_rest_are_refused_before_a_grid_is_made():
+    time = np.r_[np.arange(6300), 9_999_900 + np.arange(50)] / 1e5
+    with pytest.raises(BadShotError, match=r"from 0\.06299 s to 99\.999 s.*stray"):
+        grid(Shot("1", {"x": trace(time, time)}), True)

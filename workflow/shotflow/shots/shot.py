@@ -1,12 +1,15 @@
 """One shot in memory: signals on their own clocks, in seconds and in the study's units."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from shotflow.shots.pace import Array, Pace, runs
+
+__all__ = ["UNLABELLED", "Array", "Shot", "Trace", "nearest", "runs"]
+
 UNLABELLED = -1
 
 
@@ -20,13 +23,14 @@ class Trace:
     offset: float = 0.0
     """Before the sign rule, a value is `raw * gain + offset`. Both include the change of unit."""
 
+    @cached_property
+    def pace(self) -> Pace:
+        return Pace.of(self.time)
+
     @property
     def step(self) -> float:
-        """The usual time between samples. Its mean undoes the rounding of written times."""
-        steps = np.diff(self.time[:1025])
-        if not len(steps):
-            return np.inf
-        return float(steps[steps < 1.9 * np.median(steps)].mean())
+        """The usual time between samples. Where the rate changes, the one that lasts longest."""
+        return self.pace.step
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,6 @@ class Shot:
     """A signal that the file lacks, and may lack, has no samples."""
     labels: Trace | None = None
     provenance: dict[str, Any] = field(default_factory=dict)
-
-
-def runs(mask: Array) -> Array:
-    """The start and the stop (one past the end) of each run of True, a row a run."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 def nearest(time: Array, wanted: Array) -> Array:
