@@ -5,6 +5,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - beautifulsoup4==4.15.0
       - filelock==4.7.0
       - h5py==3.16.0
       - jinja2==3.1.6
@@ -13,9 +14,9 @@ dependencies:
       - numba==0.68.1
       - numpy==2.4.6
       - obstore==0.12.1
+      - openpyxl==3.1.5
       - optuna==5.1.0
       - pandas==3.1.2
-      - pint==0.25.3
       - platformdirs==4.16.0
       - plotly==7.3.0
       - psutil==7.2.2

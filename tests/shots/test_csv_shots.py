@@ -67,7 +67,7 @@ def test_files_as_people_save_them(tmp_path, monkeypatch, text, compiled_from):
         ("time,d_alpha,ip,ip\n1,1,1,2\n", "rename one"),
         ("time,d_alpha [kV],ip\n1,1,1\n", "'kV', does not convert"),
         ("time;d_alpha;ip\n1.050;1;-2.000\n1.051;2;7\n", "'1.050' may separate thousands"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("utf-16-le"), "save it as CSV UTF-8"),
         ("time,d_alpha,ip\n" + "".join(f"{i // 2},{i},1\n" for i in range(20)), "too few digits"),
     ],
 )
@@ -117,7 +117,7 @@ def test_a_clean_file_loads_no_heavy_library(tmp_path):
     code = (
         "import sys; from shotflow.shots.read import Layout, read_shot;"
         "read_shot(sys.argv[1], Layout(time_unit='ms', inputs={'ip': {}}));"
-        "print({'pandas', 'scipy', 'pint', 'xarray', 'zarr', 'numba'} & set(sys.modules))"
+        "print({'pandas', 'scipy', 'bs4', 'xarray', 'zarr', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "7.csv"]) == b"set()\n"
 

@@ -1,31 +1,101 @@
-"""Physical units, through pint, which loads only when two units differ by more than a prefix."""
+"""Physical units as laboratories write them. One is converted only if all of it is understood."""
 
 import re
-from functools import cache
-from typing import Any
+import unicodedata
+from functools import lru_cache
 
 from shotflow.errors import ShotflowError
+from shotflow.unit_words import ANY_CASE, COUNTED, EXACT, WHOLE, Unit
 
-PREFIXES = {"n": -9, "u": -6, "µ": -6, "μ": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9}
-PREFIXED = re.compile(f"([{''.join(PREFIXES)}]?)(s|Hz|A|V|W|J|T)")
-UNSTATED = re.compile(r"|-+|\?|a\.? ?u\.?|arb.*|n/?a|none|unknown|mixed", re.IGNORECASE)
+UNSTATED = re.compile(r"(?i:|-+|\?|a\.? ?u\.?|arb.*|n/a|none|unknown|mixed)|na|NA")
+DECIMAL = r"(?:\d+\.?\d*|\.\d+)"
+SCALE = re.compile(
+    r"[x*]? ?(?:"
+    rf"(?:(?P<times>{DECIMAL}) ?[x*] ?)?10\^(?P<power>[-+]?\d\d?)"
+    rf"|(?P<digits>{DECIMAL})?[eE](?P<exponent>[-+]?\d\d?)"
+    rf")(?![\d.]) ?\*? ?|(?P<plain>{DECIMAL}) ?\*? ?"
+)
+WORD = re.compile(r"([^\W\d_]+|°[^\W\d_]*|%)(?:\^?([-+]?\d))?")
+SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
+TYPESET = str.maketrans(
+    {"μ": "u", "·": "*", "⋅": "*", "\N{MULTIPLICATION SIGN}": "*", "\N{MINUS SIGN}": "-"}
+    | dict.fromkeys("${}")
+)
 
 
-@cache
-def _registry() -> Any:
-    import pint
+def _tidy(text: str) -> str:
+    """One spelling for powers, products and micro."""
+    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺]+", lambda found: "^" + found[0].translate(SUPERSCRIPTS), text)
+    text = " ".join(unicodedata.normalize("NFKC", text).translate(TYPESET).split())
+    text = re.sub(r" ?(?:\*\*|\^) ?(?:\(([-+]?\d+)\))?", r"^\1", text)
+    text = re.sub(r"(?i)\b(milli|micro|nano|kilo|mega)[ -]", r"\1", text)
+    text = re.sub(r"(?i)\bdeg(?:ree)?s?[ _]?(?:C|celsius)\b", "degC", text)
+    # A coil's ampere-turns are amperes.
+    text = re.sub(r"(A|(?i:amp(?:ere)?s?)) ?[-*._]? ?(?i:turns?)\b", r"\1", text)
+    return re.sub(r" ?(?:/|\bper\b) ?", "/", text)
 
-    return pint.UnitRegistry()
+
+def _product(text: str) -> Unit | None:
+    """Words with powers, as in `m^2 sr`, `m-3.s-1` or `V-s`."""
+    unit = Unit()
+    for part in filter(None, re.split(r"[ *]|[.-](?=[^\W\d_])", text)):
+        found = WORD.fullmatch(part)
+        if not found or not (word := EXACT.get(found[1]) or ANY_CASE.get(found[1].lower())):
+            return None
+        unit = unit.times(word, int(found[2] or 1))
+    return unit
 
 
-def _parse(unit: str) -> Any:
-    # Fusion files write m-3 or m3 for powers, and IMAS writes T.m for a product.
-    unit = re.sub(r"(?<=[A-Za-z])(?<![\d.][eE])(-?\d)(?![\w.])", r"^\1", unit)
-    unit = re.sub(r"(?<=[A-Za-z\d])\.(?=[A-Za-z]\D|[A-Za-z]$)", "*", unit)
-    # pint evaluates powers, and a tower of them in a file's attribute would never end.
-    if len(unit) > 60 or re.search(r"(\^|\*\*)[^A-Za-z]*(\^|\*\*|\d{3})", unit):
-        raise ValueError(unit)
-    return _registry().Quantity(unit or "1")
+def _quotient(text: str) -> Unit | None:
+    above, *below = text.split("/")
+    unit = _product(above)
+    for part in below:
+        grouped = re.fullmatch(r"\((.+)\)", part)
+        # In W/m2 sr, the steradian may be above or below the line.
+        if not part or (not grouped and re.search(r"[ *.]|-\D", part)):
+            return None
+        divisor = _product(grouped[1] if grouped else part)
+        if unit is None or divisor is None:
+            return None
+        unit = unit.times(divisor, -1)
+    return unit
+
+
+def _scale(text: str) -> tuple[float | None, str]:
+    """The number that leads a unit such as `1e19 m-3`, or None if it is doubtful; and the rest."""
+    if not (found := SCALE.match(text)):
+        return 1.0, text
+    rest = text[found.end() :]
+    if found["power"]:
+        return float(f"{found['times'] or 1}e{found['power']}"), rest
+    if found["exponent"]:  # people write 10e19 for 1e19
+        doubtful = found["digits"] == "10"
+        return None if doubtful else float(f"{found['digits'] or 1}e{found['exponent']}"), rest
+    # A number alone may be a channel or a wavelength, and 1019 is 10^19 that lost its superscript.
+    doubtful = re.fullmatch(r"10(1\d|2[0-3])", found["plain"]) if rest else float(found[0]) != 1
+    return None if doubtful else float(found["plain"]), rest
+
+
+@lru_cache(maxsize=1024)
+def _parse(text: str) -> Unit | None:
+    if len(text) > 60:
+        return None
+    text = _tidy(text)
+    try:
+        scale, rest = _scale(text)
+        unit = WHOLE.get(rest) or _quotient(rest)
+    except (OverflowError, ZeroDivisionError, ValueError):
+        return None
+    return Unit(scale).times(unit) if scale and unit and unit.size else None
+
+
+def _same_kind(first: Unit, second: Unit) -> bool:
+    """Photons a second are also a plain rate, but they are not counts a second."""
+    for counted, other in ((first, second), (second, first)):
+        uncounted = {base: n for base, n in counted.powers.items() if base not in COUNTED or n != 1}
+        if uncounted == other.powers and (other.powers or other.size == 1):
+            return True
+    return first.powers == second.powers
 
 
 def stated(unit: object) -> str | None:
@@ -34,24 +104,37 @@ def stated(unit: object) -> str | None:
     return None if UNSTATED.fullmatch(text) else text
 
 
-@cache
+def is_understood(unit: str) -> bool:
+    return _parse(unit) is not None
+
+
+def is_time(unit: str) -> bool:
+    parsed = _parse(unit)
+    return parsed is not None and parsed.powers == {"s": 1}
+
+
+def is_unscaled(unit: str) -> bool:
+    """Whether it has no prefix or factor, as `Amps`, `m^-3` and `ph/s` have none."""
+    parsed = _parse(unit)
+    return parsed is not None and parsed.size == 1
+
+
 def factor(source: str, target: str) -> float:
     """What to multiply a value in `source` by to have it in `target`."""
-    if source == target or {source, target} == {"", "1"}:
+    if source == target or not (stated(source) or stated(target)):
         return 1.0
-    first, second = PREFIXED.fullmatch(source), PREFIXED.fullmatch(target)
-    if first and second and first[2] == second[2]:  # spares most runs the loading of pint
-        return float(f"1e{PREFIXES[first[1]] - PREFIXES[second[1]]}")
-    try:
-        ratio = _parse(source) / _parse(target)
-        return float(f"{ratio.to('dimensionless').magnitude:.15g}")
-    except Exception as error:  # pint's parser raises many unrelated types
-        raise ShotflowError(f"cannot convert {source!r} to {target!r}") from error
+    first, second = _parse(source), _parse(target)
+    if first is None or second is None:
+        unknown = source if first is None else target
+        raise ShotflowError(f"cannot convert {source!r} to {target!r}: {unknown!r} is not known")
+    if not _same_kind(first, second):
+        raise ShotflowError(f"cannot convert {source!r} to {target!r}")
+    return float(f"{first.size / second.size:.15g}")
 
 
 def quantity(text: object, unit: str) -> float:
     """Read text such as `800 us` as a number in `unit`. A bare number is ambiguous."""
-    found = re.fullmatch(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*", str(text))
+    found = re.fullmatch(rf"\s*([-+]?{DECIMAL}(?:[eE][-+]?\d+)?)\s*(.*?)\s*", str(text))
     if not found:
         raise ShotflowError(f"{text!r} is not a number with a unit, such as '1.5 {unit}'")
     number, given = float(found[1]), found[2]

@@ -1,13 +1,16 @@
 """Which format a location has, and what its shot is called, from its name alone."""
 
 import os
+import re
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote, unquote, urlsplit
 
 from shotflow.shots.names import safe_name
 
+TEXT = (".csv", ".tsv", ".txt", ".dat")
+WORKBOOKS = (".xlsx", ".xlsm")
 FORMATS = {
-    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), "csv"),
+    **dict.fromkeys((*TEXT, *(f"{ending}.gz" for ending in TEXT), *WORKBOOKS), "csv"),
     **dict.fromkeys((".h5", ".hdf5", ".hdf"), "hdf5"),
     **dict.fromkeys((".nc", ".nc4", ".cdf"), "netcdf"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
@@ -28,13 +31,19 @@ def last_part(location: str) -> PurePosixPath:
     return PurePosixPath(PurePosixPath(path).name)
 
 
+def ending_of(name: str) -> str:
+    """Such as `.h5` or `.csv.gz`, in lower case."""
+    found = re.search(r"(?<=.)(\.[a-z]\w*)?\.(gz|bz2|xz|zst)$|(?<=.)\.[^.]+$", name.lower())
+    return found[0] if found else ""
+
+
 def format_of(location: str) -> str | None:
     if location.startswith("mdsplus://"):
         return "mdsplus"
     name = last_part(location)
     if name.name == IMAS_MASTER:
         return "imas"
-    if known := FORMATS.get(name.suffix.lower()):
+    if known := FORMATS.get(ending_of(name.name)):
         return known
     marks = (kind for mark, kind in FOLDER_MARKS.items() if Path(location, mark).exists())
     return None if is_url(location) else next(marks, None)
@@ -47,7 +56,8 @@ def whole(location: str) -> Path:
 
 
 def default_name(location: str) -> str:
-    return safe_name(last_part(location if is_url(location) else str(whole(location))).stem)
+    name = last_part(location if is_url(location) else str(whole(location))).name
+    return safe_name(name[: len(name) - len(ending_of(name))])
 
 
 def under(data: str, file: str) -> str:

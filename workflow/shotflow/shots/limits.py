@@ -9,6 +9,8 @@ from shotflow.errors import BadShotError
 MAX_VALUES = 100_000_000  # in one array: 50 s at 2 MHz
 MAX_FILE_BYTES = 2 * 2**30  # of a file that is parsed whole: text, MAT
 MAX_TABLE_BYTES = 64 * 2**20  # of a shot sheet or label table
+MAX_UNPACKED_BYTES = 2**30  # of a gzip file, which is held in memory
+MAX_WORKBOOK_BYTES = 256 * 2**20  # of the XML in an xlsx file, which is slow to parse
 MAX_DOWNLOAD_BYTES = 16 * 2**30
 MAX_SHOTS = 200_000
 

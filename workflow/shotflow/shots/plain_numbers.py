@@ -4,7 +4,6 @@ It is about three times as fast as Arrow's general parser on one core. It gives 
 cell that it cannot read exactly, and Arrow then reads the file.
 """
 
-import mmap
 import re
 
 import numpy as np
@@ -74,13 +73,11 @@ def _parse(text: Array, delimiter: int, decimal: int, slots: Array, kept: int) -
 
 def parse(table: Table, positions: list[int], decimal: str) -> Array | None:
     """A row for each of these columns, or None if the table is not plain."""
-    with table.path.open("rb") as file:
-        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    header = re.match(rb"(?:[^\r\n]*+(?:\r\n?+|\n)){%d}" % table.skip, mapped)
-    if not header or mapped[-1] != NEWLINE or decimal == table.delimiter:
+    header = re.match(rb"(?:[^\r\n]*+(?:\r\n?+|\n)){%d}" % table.skip, table.text)
+    if not header or table.text[-1] != NEWLINE or decimal == table.delimiter:
         return None
     slots = np.full(len(table.names), -1)
     slots[positions] = range(len(positions))
-    text = np.frombuffer(mapped, np.uint8)[header.end() :]
+    text = np.frombuffer(table.text, np.uint8)[header.end() :]
     columns: Array = _parse(text, ord(table.delimiter), ord(decimal), slots, len(positions))
     return columns if len(columns) else None

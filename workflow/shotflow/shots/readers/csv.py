@@ -1,4 +1,4 @@
-"""Delimited text, a column a signal."""
+"""Delimited text or a worksheet, a column a signal."""
 
 import re
 from contextlib import suppress
@@ -10,8 +10,10 @@ from pyarrow import csv
 
 from shotflow.errors import BadShotError
 from shotflow.shots.arrays import from_arrow
-from shotflow.shots.limits import check_bytes
-from shotflow.shots.reader import Raw, Reader, usual_clock
+from shotflow.shots.column_reader import ColumnReader
+from shotflow.shots.date_times import date_times, is_date_time
+from shotflow.shots.limits import MAX_FILE_BYTES
+from shotflow.shots.reader import Raw
 from shotflow.shots.shot import Array
 from shotflow.shots.table import MISSING, NUMERIC, Row, number, open_table
 
@@ -20,14 +22,13 @@ COMPILED_FROM = 100 * 2**20
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
 
 
-class CsvReader(Reader):
+class CsvReader(ColumnReader):
     """Regular files are parsed at once. Others go row by row, which can say what is wrong."""
 
     parsed_bytes = 0  # by this process
 
     def open(self) -> None:
-        check_bytes(self.path)
-        self.table = open_table(self.path, self.wanted)
+        self.header = self.table = open_table(self.path, self.wanted, limit=MAX_FILE_BYTES)
         self.sample = list(islice(self.table.rows(), 50))
         if not self.sample:
             raise BadShotError("the file has a header and no rows")
@@ -41,18 +42,8 @@ class CsvReader(Reader):
             )
         self.columns: dict[int, tuple[Array, str | None]] = {}
 
-    def names(self) -> list[str]:
-        names = self.table.names
-        return [
-            name if names.count(name) == 1 else heading
-            for name, heading in zip(names, self.table.headings, strict=True)
-            if name
-        ]
-
-    def find(self, name: str) -> str | None:
-        if (at := self.table.column(name)) is None:
-            return None
-        return self.table.names[at] if self.table.names[at] in self.names() else name
+    def holds_dates(self, at: int) -> bool:
+        return any(is_date_time(cells[at]) for _, cells in self.sample)
 
     def _decimal(self, rows: list[Row]) -> str:
         return self.table.decimal_mark(cell for _, cells in rows for cell in cells)
@@ -66,7 +57,7 @@ class CsvReader(Reader):
     def _at_once(self, positions: list[int]) -> None:
         decimal = self._decimal(self.sample)
         faults = {at: self._convert(self.sample, at, decimal)[1] for at in positions}
-        CsvReader.parsed_bytes += self.path.stat().st_size
+        CsvReader.parsed_bytes += len(self.table.text)
         if self.parsed_bytes > COMPILED_FROM and not any(faults.values()):
             from shotflow.shots.plain_numbers import parse
 
@@ -76,7 +67,7 @@ class CsvReader(Reader):
         types = {str(at): pa.string() if faults[at] else pa.float64() for at in positions}
         names = [str(at) for at in range(len(self.table.names))]
         parsed = csv.read_csv(
-            self.path,
+            pa.BufferReader(pa.py_buffer(self.table.text)),
             csv.ReadOptions(skip_rows=self.table.skip, column_names=names),
             csv.ParseOptions(delimiter=self.table.delimiter),
             csv.ConvertOptions(
@@ -100,17 +91,24 @@ class CsvReader(Reader):
         for index, at in enumerate(positions):
             self.columns[at] = self._convert(rows, index, decimal)
 
-    def read(self, name: str) -> Raw:
-        at = self.table.column(name)
-        assert at is not None
-        names = self.names()
+    def column(self, at: int) -> Raw:
         if at not in self.columns:  # one pass takes all that will be asked for
-            asked = [name, *filter(self.find, self.wanted or names)]
-            clocks = filter(None, [usual_clock(self.find(one) or one, names) for one in asked])
-            positions = {self.table.column(one) for one in (*asked, *clocks)}
-            self._load([at for at in positions if at is not None])
+            asked = [self.table.titles[at], *filter(None, map(self.find, self.wanted))]
+            names = asked if self.wanted else self.names()
+            positions = {at}
+            for name in names:
+                positions.update(self.table.positions(name))
+                with suppress(BadShotError):  # `read` reports it for the signal that it spoils
+                    if clock := self.clock_of(name):
+                        positions.update(self.table.positions(clock))
+            self._load(sorted(positions - self.columns.keys()))
         values, fault = self.columns[at]
-        return Raw(values, self.table.units[at], usual_clock(name, names), fault=fault)
+        if fault and self.holds_dates(at):
+            try:
+                values, fault = date_times([cell.strip() for cell in values.tolist()]), None
+            except BadShotError as error:
+                fault = str(error)
+        return Raw(values, self.table.units[at], fault=fault)
 
 
 READER = CsvReader

@@ -1,35 +1,67 @@
-"""Parquet, a column a signal. A column's metadata may give its `units`."""
+"""Parquet, a column a signal. A column's metadata or its heading may give its unit."""
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
+from shotflow.errors import BadShotError
 from shotflow.shots.arrays import from_arrow, unit_of
+from shotflow.shots.column_reader import ColumnReader
+from shotflow.shots.date_times import date_times, is_date_time
+from shotflow.shots.header import Header, name_and_unit
 from shotflow.shots.limits import check_shape
-from shotflow.shots.reader import Raw, Reader, usual_clock
+from shotflow.shots.reader import Raw
 
 
-class ParquetReader(Reader):
+def _unit(field: pa.Field) -> str | None:
+    metadata = {key.decode(errors="replace"): one for key, one in (field.metadata or {}).items()}
+    return unit_of(metadata) or name_and_unit(field.name)[1]
+
+
+def _text(column: pa.ChunkedArray) -> Raw:
+    cells = ["" if cell is None else cell for cell in column.to_pylist()]
+    if isinstance(first := next(filter(None, cells), ""), str) and is_date_time(first):
+        try:
+            return Raw(date_times(cells))
+        except BadShotError as error:
+            return Raw(np.array(cells), fault=str(error))
+    return Raw(np.array(cells))
+
+
+def _values(column: pa.ChunkedArray) -> Raw:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    kind = column.type
+    if column.null_count == len(column):
+        return Raw(np.full(len(column), np.nan))
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+        values = from_arrow(column.cast(pa.float64(), safe=False))
+        return Raw(values.astype(np.float32) if kind == pa.float32() else values)
+    if pa.types.is_decimal(kind):  # through text, since the direct cast rounds twice
+        return Raw(from_arrow(column.cast(pa.string()).cast(pa.float64())))
+    if pa.types.is_time(kind):
+        return _text(column.cast(pa.string()))
+    if pa.types.is_temporal(kind):
+        return Raw(column.to_numpy())
+    if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+        return Raw(np.full(len(column), ""), fault=f"it holds {kind}, not one number a row")
+    return _text(column)
+
+
+class ParquetReader(ColumnReader):
     def open(self) -> None:
         self.file = parquet.ParquetFile(self.path)
         self.schema = self.file.schema_arrow
+        self.header = Header(list(self.schema.names), list(map(_unit, self.schema)))
 
-    def names(self) -> list[str]:
-        return list(self.schema.names)
+    def holds_dates(self, at: int) -> bool:
+        return bool(pa.types.is_timestamp(self.schema.field(at).type))
 
-    def read(self, name: str) -> Raw:
-        check_shape(name, [self.file.metadata.num_rows])
-        column = self.file.read([name]).column(0)
-        if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-            values = from_arrow(column.cast(pa.float64(), safe=False))
-            values = values.astype(np.float32) if column.type == pa.float32() else values
-        elif pa.types.is_temporal(column.type):
-            values = column.to_numpy()
-        else:
-            values = np.array(["" if cell is None else cell for cell in column.to_pylist()])
-        metadata = self.schema.field(name).metadata or {}
-        unit = unit_of({key.decode(): value for key, value in metadata.items()})
-        return Raw(values, unit, usual_clock(name, self.names()))
+    def column(self, at: int) -> Raw:
+        check_shape(self.header.headings[at], [self.file.metadata.num_rows])
+        # By position, since names may repeat.
+        raw = _values(self.file.reader.read_column(at))
+        return Raw(raw.values, self.header.units[at], fault=raw.fault)
 
     def close(self) -> None:
         self.file.close()
