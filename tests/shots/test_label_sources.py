@@ -1,24 +1,33 @@
+import json
+from itertools import permutations
+
 import numpy as np
 import pytest
 
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.shots.read import read_shot
+from shotflow.state.toktagger import convert_labels
 
 HEIGHT = [0, 0, 1, 3, 1, 2, 1, 0, 0, 0]
 LETTERS = {"ELM_leading": "<", "ELM_trailing": ">"}
 
 
-def states(folder, column=None, rows=None, **labels):
-    """A letter for each of ten samples, 1 ms apart."""
+def labelled_shot(folder, column=None, rows=None, **labels):
+    """Ten samples, 1 ms apart."""
     cells = zip(range(10), HEIGHT, column or [""] * 10, strict=True)
     (folder / "7.csv").write_text("t,x,labels\n" + "".join(f"{t},{x},{c}\n" for t, x, c in cells))
     if rows is not None:
         (folder / "labels-7.csv").write_text(rows)
         labels = {"table": str(folder / "labels-7.csv")} | labels
     layout = Layout(time_unit="ms", inputs={"x": {}}, labels={"codes": ["L", "H", "ELM"]} | labels)
-    letters = [LETTERS.get(name, name[0]) for name in layout.labels.classes] + ["."]
-    shot = read_shot(folder / "7.csv", layout)
+    return read_shot(folder / "7.csv", layout), layout.labels.classes
+
+
+def states(*arguments, **options):
+    """A letter for each sample."""
+    shot, classes = labelled_shot(*arguments, **options)
+    letters = [LETTERS.get(name, name[0]) for name in classes] + ["."]
     return shot.labels and "".join(letters[number] for number in shot.labels.values)
 
 
@@ -103,3 +112,141 @@ def test_splitting_reproduces_the_four_class_compass_files(real_data):
     assert len(files) == 13
     assert differences("ELM_trailing") == 0
     assert differences("ELM") == 4  # peaks that the files count as trailing
+
+
+HEADER = "shot,start [ms],end [ms],state,labelled_by,validated\n"
+
+
+def model_spans(folder, **options):
+    shot, _ = labelled_shot(folder, **options)
+    return np.round(np.multiply(shot.provenance.get("model_labelled", []), 1000), 6).tolist()
+
+
+def test_codes_that_are_almost_whole(tmp_path):
+    column = [1, 1, 1.00000000002, 2.99999999998, 3, 3.0000002, 3, 3, 3, -1e-12]
+    assert states(tmp_path, column, codes={1: "L", 3: "H", 0: None}) == "LLLHHHHHH."
+    with pytest.raises(BadShotError, match=r"the code '1\.2'"):
+        states(tmp_path, [1.2] * 10, codes={1: "L"})
+
+
+@pytest.mark.parametrize(
+    "lower",
+    [
+        "shot,start,end,state,labelled_by,note\n7,0.004,0.007,H,me,\n",
+        "\nState;End [ms];Start [ms];Shot;By\nH;7;4;7;me\n",
+        "time,height\n0.5,1\nshot,start,end,state\n7,0.004,0.007,H\n",
+    ],
+)
+def test_tables_one_under_another_are_all_read(tmp_path, lower):
+    assert states(tmp_path, rows="shot,start,end,state\n7,0.001,0.004,L\n" + lower) == ".LLLHHHH.."
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "shot,from,to,state\n7,0,0.004,L\nshot,start,end,state\n7,0.004,0.007,H\n",
+        "shot,start,end,state\n7,0,0.004,L\nshot,start,stop,state,by\n7,0.004,0.007,H,me\n",
+    ],
+)
+def test_a_table_with_other_names_is_not_dropped(tmp_path, rows):
+    with pytest.raises(ShotflowError, match="it has no column"):
+        states(tmp_path, rows=rows)
+
+
+def test_the_lower_table_of_a_labelling_tool(tmp_path):
+    rows = "Time,Type,Valid\n0.001,NONE,1\n\nStart,End,Type\n0.002,0.004,ELM\n"
+    settings = {"table": None, "beside": "labels-{shot}.csv", "columns": {"state": "Type"}}
+    assert states(tmp_path, rows=rows, **settings) == "..EEE....."
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "7,0,3,L\n7,3,5,H\n7,5,9,L\n7,2,6,L\n",
+        "7,0,2,L\n7,3,5,H\n7,6,9,L\n7,0,9,H\n",
+        "7,0,9,L\n7,3,5,H\n7,2,6,L\n",
+        "7,0,1,L\n7,4,5,H\n7,0,9,L\n",
+        "7,0,3,H\n7,3,5,ELM\n7,5,9,H\n7,3,5,H\n",
+        "7,0,3,L\n7,3,5,H\n7,0,5,\n",
+    ],
+)
+def test_a_correction_that_would_be_lost_is_refused(tmp_path, rows):
+    with pytest.raises(ShotflowError, match=rf"line {rows.count(chr(10)) + 1} lies over line"):
+        states(tmp_path, rows=HEADER + rows)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(4))))
+def test_nested_rows_mean_the_same_in_any_order(tmp_path, order):
+    rows = ["7,0,9,L\n", "7,2,8,H\n", "7,3,4,L\n", "7,5,6,ELM\n"]
+    text = HEADER + "".join(rows[at] for at in order)
+    assert states(tmp_path, rows=text) == states(tmp_path, rows=text + rows[0]) == "LLHLHEHHLL"
+
+
+def test_elms_go_by_their_meaning(tmp_path):
+    rows = HEADER + "7,0,5,H\n7,3,7,burst\n"
+    meant = {"codes": ["H", "burst"], "meanings": {"burst": "ELM"}}
+    assert states(tmp_path, rows=rows, **meant) == "HHHbbbbb.."
+    with pytest.raises(ShotflowError, match="two states"):
+        states(tmp_path, rows=rows.replace("burst", "ELM_free_H"), codes=["H", "ELM_free_H"])
+
+
+def test_a_person_corrects_a_model(tmp_path):
+    rows = HEADER + "7,0,3,L,Model\n7,3,4,ELM,model\n7,4,9,H,model,true\n7,2,6,L,Ana\n"
+    assert states(tmp_path, rows=rows) == "LLLLLLHHHH"
+    assert model_spans(tmp_path, rows=rows) == [[0, 1], [6, 9]]
+    assert model_spans(tmp_path, rows=rows, labelled_by="model") == [[0, 9]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("7,2,4,H,shotflow model,False\n", [[0, 9]]),
+        ("7,2,4,H,shotflow model,True\n", []),
+        ("7,2,4,H,peak_detection\n7,6,7,H,manual\n", [[2, 4]]),
+        ("7,2,4,H,Modell\n8,0,1,H,model\n", []),
+    ],
+)
+def test_whose_the_background_is(tmp_path, rows, expected):
+    assert model_spans(tmp_path, rows=HEADER + rows, background="L") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("time,x,state,p_L,p_H\n0,1,L,1,0\n1,1,,,\n2,1,H,0,1\n3,1,H,0,1\n", [[0, 0], [2, 3]]),
+        ("time,x,state,P_L,P_H\n0,1,L,1,0\n1,1,H,0,1\n", None),
+        ("time,x,state,labelled_by\n0,1,L,me\n1,1,H,model\n2,1,H,model\n", [[1, 2]]),
+    ],
+)
+def test_a_column_that_a_model_wrote(tmp_path, text, expected):
+    (tmp_path / "7.csv").write_text(text)
+    layout = Layout(time_unit="s", inputs={"x": {}}, labels={"path": "state", "codes": ["L", "H"]})
+    assert read_shot(tmp_path / "7.csv", layout).provenance.get("model_labelled") == expected
+
+
+def test_authors_survive_toktagger(tmp_path, capsys):
+    rows = "7,0,3,L,model\n7,3,5,dither,Ana\n7,5,7,H,my cnn,true\n7,7,9,H,my cnn,false\n"
+    (tmp_path / "a.csv").write_text(HEADER + rows)
+    convert_labels(tmp_path / "a.csv", tmp_path / "a.json")
+    assert "labels of the TokTagger project: dither\n" in capsys.readouterr().out
+    first = json.loads((tmp_path / "a.json").read_text())[0]
+    assert (first["label"], first["time_max"]) == ("L-mode", 0.003)
+    assert first["created_by"] == "model::shotflow"
+    convert_labels(tmp_path / "a.json", tmp_path / "b.csv")
+    back = {"rows": (tmp_path / "b.csv").read_text(), "codes": ["L", "H", "dither"]}
+    assert states(tmp_path, **back) == "LLLddHHHHH"
+    assert model_spans(tmp_path, **back) == [[0, 2], [7, 9]]
+
+
+def test_an_export_from_toktagger(tmp_path):
+    keys = ("time_min", "time_max", "label", "created_by", "validated")
+    regions = [
+        (0.004, 0.001, "L-mode", "manual", True),  # drawn from right to left
+        *[(0.004, 0.007, "H-mode", "elm_finder", False)] * 2,
+    ]
+    export = [dict(zip(keys, region, strict=True), shot_id=7) for region in regions]
+    (tmp_path / "a.json").write_text(json.dumps(export), encoding="utf-16")
+    convert_labels(tmp_path / "a.json", tmp_path / "a.csv")
+    rows = (tmp_path / "a.csv").read_text()
+    assert rows.count("\n") == 3 and states(tmp_path, rows=rows) == ".LLLHHHH.."
+    assert model_spans(tmp_path, rows=rows) == [[4, 7]]

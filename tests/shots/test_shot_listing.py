@@ -99,3 +99,54 @@ def test_file_state_follows_chunks_and_label_tables(tmp_path):
         touch(tmp_path, name)
         states.append(file_state(entry, layout=layout))
     assert len(set(states)) == 4 and states[-1] == states[-2]
+
+
+def splits(folder, sheet):
+    return [entry.columns.get("split") for entry in listed(folder, sheet)]
+
+
+@pytest.mark.parametrize("name", ["set", "Subset", "PARTITION", "data split", "fold", "used for"])
+def test_the_split_under_another_name(tmp_path, name):
+    sheet = f"shot,{name}\n1,Training set\n2,val\n3,held-out\n"
+    assert splits(tmp_path, sheet) == ["train", "validation", "test"]
+
+
+def test_columns_that_are_not_the_split(tmp_path):
+    assert (
+        splits(tmp_path, "shot,set,quality,kind\n1,A,valid,test\n2,B,valid,ohmic\n") == [None] * 2
+    )
+    sheet = "shot,split,set,old_split\n1,train,test,test\n2,test,physics,train\n"
+    assert splits(tmp_path, sheet) == ["train", "test"]
+    assert splits(tmp_path, "shot,split,set\n1,train,train\n2,,test\n") == ["train", "test"]
+
+
+@pytest.mark.parametrize(
+    ("sheet", "cause"),
+    [
+        ("shot,split,set\n1,train,train\n2,train,test\n", "line 3: .* give different splits"),
+        ("shot,set\n1,trian\n2,test\n", "line 2: the split 'trian' .* rename the column 'set'"),
+        ("shot,subset\n1,\n2,test\n", "line 2: the split ''"),
+        ("shot,set,Set\n1,test,train\n", "2 columns named set"),
+        ("shot,is_test\n1,0\n2,1\n", "seems to mark held-out shots"),
+        ("shot,file\n1,a\nshot,file,split\n2,b,test\n", "line 3 .* second table"),
+        ("shot,file\n1,a\nfile,shot\nb,2\n", "line 3 begins a second table"),
+    ],
+)
+def test_held_out_shots_are_never_lost(tmp_path, sheet, cause):
+    with pytest.raises(ShotflowError, match=cause):
+        listed(tmp_path, sheet)
+
+
+def test_a_mixed_folder(tmp_path):
+    shots = ["1.csv", "2.csv.gz", "3.xlsx", "4.xls", "5.h5.gz", "6/data"]
+    others = ["README.txt", "notes 2024.txt", "9.png", "~$3.xlsx", "1_meta.json", "backup.zip"]
+    touch(tmp_path, *shots, *others, "plots2/a.png", "1-labels.csv")
+    layout = Layout(inputs={"x": {}}, labels={"codes": ["L"], "beside": "{shot}-labels.csv"})
+    assert [entry.name for entry in listed(tmp_path, layout=layout)] == list("123456")
+
+
+def test_a_long_table_among_other_files(tmp_path):
+    touch(tmp_path, "README.txt", "logbook.xlsx")
+    (tmp_path / "all.csv").write_text("shot,t,x\n1,0,0\n2,0,0\n")
+    entries = listed(tmp_path, layout=Layout(inputs={"x": {}}))
+    assert [entry.name for entry in entries if "all.csv" in entry.location] == ["1", "2"]

@@ -1,7 +1,8 @@
 """What a raw file holds, found with no config."""
 
-from collections.abc import Iterator
-from contextlib import closing
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,7 @@ from shotflow.errors import BadShotError
 from shotflow.onboard.columns import aligned
 from shotflow.shots.arrays import text
 from shotflow.shots.clocks import time_unit
+from shotflow.shots.labels import whole_codes
 from shotflow.shots.listing import shot_order
 from shotflow.shots.names import CLOCKS, SHOT_COLUMNS, loose
 from shotflow.shots.reader import Raw, open_reader, reading
@@ -20,7 +22,9 @@ from shotflow.shots.source import Source
 from shotflow.units import stated
 
 MOST_CHANNELS = 40
+MOST_NUMBERED = 8  # channels with no names
 MOST_CODES = 12
+TIME_LIKE = re.compile(r"(?i:time|zeit)|(^|[/_])t(b|base|vec|axis|\d+|_[^/]{2,})?$")
 KEPT = 4000  # points of a signal, for plots
 
 
@@ -37,11 +41,15 @@ class Item:
     codes: list[str] = field(default_factory=list)
     """Its few distinct values, if it looks like labels."""
     clock: str = ""
+    time: str | None = None
+    """The clock's path, if a config must name it."""
     time_unit: str | None = None
     step: float = np.nan
     outline: Trace | None = None
     """Few enough points to plot. Time is in seconds, or as in the file if it has no unit."""
     remark: str = ""
+    problem: str = ""
+    """Why it cannot be a signal, and the cure."""
 
     @property
     def title(self) -> str:
@@ -72,63 +80,117 @@ def _describe(item: Item, values: Array) -> None:
         known = values[np.isfinite(values)]
         item.missing = 1 - known.size / max(values.size, 1)
         item.ends = (float(known.min()), float(known.max())) if known.size else None
-        if item.ends and max(map(abs, item.ends)) < 1000 and (known % 1 == 0).all():
-            item.codes = [f"{code:g}" for code in np.unique(known.astype(float))]
+        if item.ends and max(map(abs, item.ends)) < 1000:
+            codes = whole_codes(known.astype(float))
+            # A signal that is only tiny rounds to zero too.
+            if (codes % 1 == 0).all() and (codes.any() or not known.any()):
+                item.codes = [f"{code:g}" for code in np.unique(codes)]
     elif values.dtype.kind in "USOT":
         item.codes = sorted({text(code) for code in set(values.flat)} - {""})
     item.codes = item.codes if len(item.codes) <= MOST_CODES else []
 
 
-def _item(source: Source, path: str, raw: Raw, channel: str | None) -> Item:
-    item = Item(path, channel, unit=stated(raw.unit), remark=raw.fault or "")
+def _of_shot(source: Source, values: Array) -> Array:
+    """A long table's rows of the first shot, for an array that has no clock to place it."""
+    column = source.shot_column if source.shot else None
+    if source.shot and column is not None and values.shape[-1:] == column.shape:
+        return values[..., source.shots[source.shot]]
+    return values
+
+
+def _item(source: Source, raw: Raw, where: Locator) -> Item:
+    assert where.path
+    item = Item(where.path, where.channel, unit=stated(raw.unit), remark=raw.fault or "")
     try:
-        found = source.locate(path, Locator(path=path, channel=channel))
+        found = source.locate(item.path, where)
         _describe(item, found.values)
         numeric = found.values.dtype.kind in "fiub"
         values = found.values.astype(np.float32) if numeric else np.zeros(len(found.values))
         values, time = found.clock.arrange(values, average=False), found.clock.time
     except BadShotError as error:
-        _describe(item, raw.values)
-        item.remark = str(error).partition(":")[0] if raw.values.size > 1 else ""
+        _describe(item, _of_shot(source, raw.values))
+        item.problem = str(error)
+        item.remark = item.problem.partition(": set ")[0] if raw.values.size > 1 else ""
         return item
-    item.clock, item.time_unit = "its rate", "s"
-    if isinstance(raw.clock, str):
-        item.clock = raw.clock
-        item.time_unit = time_unit(source.read(raw.clock), raw.clock)
-    elif raw.clock:
-        item.clock, item.time_unit = "its own", time_unit(raw.clock)
+    item.clock, item.time_unit, item.time = "its rate", "s", where.time
+    if isinstance(clock := where.time or raw.clock, str):
+        item.clock, item.time_unit = clock, time_unit(source.read(clock), clock)
+    elif clock:
+        item.clock, item.time_unit = "its own", time_unit(clock)
     if len(time) > 1:
         item.step, item.outline = Trace(time, values).step, _outline(time, values)
-    remarks = ["" if item.codes else item.remark, *found.clock.notes(np.zeros(found.clock.size))]
+    remarks = [
+        "" if item.codes else item.remark,
+        f"its clock is a guess: set time: {where.time}" if where.time else "",
+        *found.clock.notes(np.zeros(found.clock.size)),
+    ]
     item.remark = "; ".join(filter(None, remarks))
     return item
 
 
+def _unusual_clock(source: Source, raw: Raw) -> str | None:
+    """The one rising array that is named like a clock, and is as long as an axis of `raw`."""
+    clocks = []
+    for path in filter(TIME_LIKE.search, source.reader.names()):
+        with suppress(BadShotError), reading(path):
+            values = source.read(path).values.squeeze()
+            fits = values.ndim == 1 and len(values) in raw.values.shape
+            if fits and values.dtype.kind in "fiu":
+                steps = np.diff(_of_shot(source, values).astype(float))
+                clocks += [path] if steps.any() and (steps >= 0).all() else []
+    return clocks[0] if len(clocks) == 1 else None
+
+
+def _channels(source: Source, path: str) -> list[Item]:
+    """An array, or each of its channels."""
+    raw = source.read(path)
+    if raw.clock == path:
+        return []
+
+    def items(channels: Sequence[str | None], time: str | None = None) -> list[Item]:
+        return [_item(source, raw, Locator(path=path, channel=one, time=time)) for one in channels]
+
+    names, shape = raw.channels or [], raw.values.squeeze().shape
+    # Channels that are numbers are a profile's radii, and too many to list.
+    named = len(names) <= MOST_CHANNELS and any(char.isalpha() for char in "".join(names))
+    options: list[Sequence[str | None]] = [names if named else [None]]
+    if not names and len(shape) == 2 and 0 < min(shape) <= MOST_NUMBERED:
+        options.append([str(at) for at in range(min(shape))])
+    plain = items(options[0])
+    if plain[0].clock or not shape:
+        return plain
+    time = None if raw.clock else _unusual_clock(source, raw)
+    tries = (items(channels, time) for channels in options)
+    return next((found for found in tries if found[0].clock), plain)
+
+
 def _items(source: Source) -> Iterator[Item]:
     for path in source.reader.names():
-        leaf = loose(path.rpartition("/")[2])
-        if leaf in CLOCKS or loose(path) in SHOT_COLUMNS:
+        leaf = path.rpartition("/")[2]
+        if (loose(leaf) in CLOCKS and leaf != "T") or loose(path) in SHOT_COLUMNS:
             continue
         try:
-            raw = source.read(path)
+            with reading(path):  # whatever one odd entry raises, the others are still listed
+                items = _channels(source, path)
         except BadShotError as error:
-            yield Item(path, remark=str(error))
-            continue
-        names = raw.channels or []
-        # Channels that are numbers are a profile's radii, and too many to list.
-        named = len(names) <= MOST_CHANNELS and any(char.isalpha() for char in "".join(names))
-        if raw.clock != path:
-            yield from (_item(source, path, raw, one) for one in (names if named else [None]))
-            del source.raws[path]
+            problem = str(error).removeprefix(f"{path}: ")
+            items = [Item(path, remark=problem, problem=problem)]
+        yield from items
+        if not TIME_LIKE.search(path):
+            source.raws.pop(path, None)
 
 
 def contents(location: str, format: str | None = None) -> Contents:
     layout = Layout(time_unit="s", inputs={"any": Signal()})
     with reading(location), closing(open_reader(location, format)) as reader:
-        source = Source(reader, layout)
-        shots = sorted(source.shots, key=shot_order)
+        source, items = Source(reader, layout), []
+        try:
+            shots = sorted(source.shots, key=shot_order)
+        except BadShotError as error:
+            shots, source.shots = [], {}
+            items.append(Item("the column of shots", remark=str(error)))
         source.select(shots[0] if shots else None, strict=False)
-        items = list(_items(source))
+        items += _items(source)
         clocks = {item.clock for item in items}
         items = [item for item in items if item.path not in clocks]
         if not items:

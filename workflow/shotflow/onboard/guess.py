@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from itertools import chain, count
 
 import numpy as np
 
@@ -43,19 +44,28 @@ def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=not text.isprintable())
 
 
-def _pick(names: list[str], items: dict[str, Item]) -> list[Item]:
+def _pick(names: list[str], items: dict[str, Item], problems: dict[str, str]) -> list[Item]:
+    """The name of a matrix stands for all its channels."""
+    picked = []
     for name in names:
-        if not match(name, items):
-            raise ShotflowError(f"no signal {name!r} has a clock: {suggestion(name, list(items))}")
-    return [items[match(name, items) or name] for name in names]
+        if title := match(name, items):
+            picked.append(items[title])
+        elif path := match(name, {item.path for item in items.values()}):
+            picked += [item for item in items.values() if item.path == path]
+        elif title := match(name, problems):
+            raise ShotflowError(f"{title} cannot be used as it is: {problems[title]}")
+        else:
+            known = suggestion(name, [*items, *problems])
+            raise ShotflowError(f"the files have no signal {name!r}: {known}")
+    return picked
 
 
 def _roles(
-    items: dict[str, Item], everywhere: set[str], said: Choices
+    items: dict[str, Item], problems: dict[str, str], everywhere: set[str], said: Choices
 ) -> tuple[list[Item], list[Item], list[Item]]:
     """The inputs, the targets, and the labels if there are any."""
-    inputs, targets = _pick(said.inputs, items), _pick(said.targets, items)
-    labels = _pick([said.labels] if said.labels else [], items)
+    inputs, targets = _pick(said.inputs, items, problems), _pick(said.targets, items, problems)
+    labels = _pick([said.labels] if said.labels else [], items, problems)
     if labels and targets:
         raise ShotflowError("give --labels or --target, not both: a study has one task")
     if labels and not labels[0].codes:
@@ -71,19 +81,22 @@ def _roles(
     # A sample that lacks one input is lost, so a patchy signal would cost most of the data.
     inputs = inputs or [item for item in free if item not in targets and item.missing < 0.3]
     if not inputs or not (targets or labels):
+        causes = [f"\n  {title}: {problem}" for title, problem in problems.items()]
         raise ShotflowError(
-            "found no input, or nothing to predict, that all the files have: "
-            "look with shotflow inspect, then give --input and --target or --labels"
+            "found no input, or nothing to predict, that all the files have: look with "
+            "shotflow inspect, then give --input and --target or --labels" + "".join(causes[:5])
         )
-    return inputs[: len(said.inputs) or MOST_INPUTS], targets, labels
+    return inputs if said.inputs else inputs[:MOST_INPUTS], targets, labels
 
 
 def _entry(item: Item, taken: set[str], everywhere: set[str]) -> str:
     leaf = item.channel or item.path.removesuffix("/data").rpartition("/")[2]
-    options = (safe_name(leaf), safe_name(item.title), f"signal_{len(taken) - 1}")
-    name = next(one for one in options if one not in taken and one[0].isalpha())
+    options = chain([leaf, item.title], (f"signal_{at}" for at in count(len(taken) - 1)))
+    # A store keeps the names time_<signal> for clocks.
+    names = (one for one in map(safe_name, options) if not one.startswith("time_"))
+    name = next(one for one in names if one not in taken and one[0].isalpha())
     taken.add(name)
-    keys = {"path": item.path, "channel": item.channel, "unit": item.unit}
+    keys = {"path": item.path, "channel": item.channel, "time": item.time, "unit": item.unit}
     keys["absent"] = None if item.title in everywhere else "gap"
     settings = ", ".join(f"{key}: {quoted(value)}" for key, value in keys.items() if value)
     seen = " # {:.3g} to {:.3g}".format(*item.ends) if item.ends else ""
@@ -95,6 +108,8 @@ def _label_lines(item: Item) -> list[str]:
     return [
         "labels:",
         f"  path: {quoted(item.path)}",
+        *([f"  channel: {quoted(item.channel)}"] if item.channel else []),
+        *([f"  time: {quoted(item.time)}"] if item.time else []),
         f"  codes: {GUESS} name each code's class, such as L, H or ELM; null is unlabelled",
         *(
             f"    {quoted(code)}: {'null' if code == '-1' else quoted(name)}"
@@ -123,15 +138,23 @@ def draft(opened: list[Contents], said: Choices) -> Draft:
         first.codes = sorted({*first.codes, *item.codes}) if first.codes else []
     held = [{item.title for item in found.items if item.missing < 1} for found in opened]
     everywhere, taken = set.intersection(*held), {"time", "labels"}
-    inputs, targets, labels = _roles(items, everywhere, said)
+    problems = {
+        item.title: item.problem or "it has one sample"
+        for found in opened
+        for item in found.items
+        if item.title not in items
+    }
+    inputs, targets, labels = _roles(items, problems, everywhere, said)
     used = [*inputs, *targets, *labels]
     clock, second = _time_unit(used, said)
 
     def entries(chosen: list[Item], prefix: str = "  ") -> list[str]:
         return [prefix + _entry(item, taken, everywhere) for item in chosen]
 
+    guessed = sorted({item.time for item in used if item.time})
     lines = [
         clock,
+        *(f"{GUESS} {time} is taken as a clock" for time in map(quoted, guessed)),
         "# A signal may also have aliases, file_unit, sign, fill, range, saturation and absent.",
         "inputs:" + ("" if said.inputs else f" {GUESS} keep only what the model may know"),
         *entries(inputs),

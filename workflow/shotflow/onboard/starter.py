@@ -1,7 +1,6 @@
 """A commented starting config and shot sheet, from a user's raw files."""
 
 import os
-import re
 import shlex
 from collections import Counter
 from pathlib import Path
@@ -12,11 +11,14 @@ from shotflow.errors import BadShotError, ShotflowError
 from shotflow.files import write_text
 from shotflow.onboard.contents import Contents, contents
 from shotflow.onboard.guess import GUESS, Choices, Draft, draft, quoted
-from shotflow.shots.formats import default_name, format_of, whole
+from shotflow.shots.folder import number_in, possible_shots
+from shotflow.shots.formats import WORKBOOKS, default_name, ending_of, format_of, whole
 from shotflow.shots.names import safe_name
+from shotflow.shots.pattern import find_files
 from shotflow.spreadsheets import write_csv
 
 SAMPLED = 8  # files that are opened
+MOST_REMARKS = 20
 FASTEST_STATE = 200e3  # Hz
 RESPONSE_SAMPLES = 2000  # in a shot
 
@@ -25,14 +27,34 @@ def _tidy(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def _raw_files(given: list[Path]) -> list[Path]:
+def _in_folder(folder: Path, remarks: list[str]) -> list[Path]:
+    """A folder of shots often holds a sheet, labels or notes too."""
+    found = possible_shots([path for path, _ in find_files(str(folder), "*")])
+    readable = [path for path in found if format_of(path)]
+    endings = Counter(map(ending_of, readable))
+    # Of the files with one number, that of the usual kind is the shot.
+    readable.sort(key=lambda path: (-endings[ending_of(path)], ending_of(path) in WORKBOOKS))
+    usual = [path for path in readable if ending_of(path) == ending_of(readable[0])]
+    numbers = set(map(number_in, usual))
+    numbered = sum(bool(number_in(path)) for path in readable) > len(readable) / 2
+    files = []
+    for path in found:
+        if not format_of(path):
+            remarks.append(f"left out {path}: its format is not known")
+        elif numbered and not number_in(path):
+            remarks.append(f"left out {path}: unlike the others, its name has no shot number")
+        elif ending_of(path) != ending_of(usual[0]) and number_in(path) in numbers:
+            remarks.append(f"left out {path}: it seems to go with a {ending_of(usual[0])} file")
+        else:
+            files.append(Path(path))
+    return files
+
+
+def _raw_files(given: list[Path], remarks: list[str]) -> list[Path]:
     files: list[Path] = []
     for path in given:
         if path.is_dir() and not format_of(str(path)):
-            inside = [one for one in path.iterdir() if format_of(str(one)) and one.name[0] != "."]
-            # A folder of shots often holds a sheet or notes too.
-            usual = Counter(one.suffix.lower() for one in inside).most_common(1)
-            files += [one for one in inside if one.suffix.lower() == usual[0][0]]
+            files += _in_folder(path, remarks)
         elif path.exists():
             files.append(whole(str(path)))
         else:
@@ -42,13 +64,33 @@ def _raw_files(given: list[Path]) -> list[Path]:
     return sorted(set(map(_tidy, files)))
 
 
-def _shots(files: list[Path], opened: dict[Path, Contents]) -> list[tuple[str, Path]]:
+def _open(files: list[Path], remarks: list[str]) -> dict[Path, Contents]:
+    opened = {}
+    for file in files:
+        try:
+            opened[file] = contents(str(file))
+        except BadShotError as error:
+            remarks.append(f"could not read {error}")
+    return opened
+
+
+def _sample(files: list[Path]) -> list[Path]:
+    """Some files of the usual format, since another format may name its signals otherwise."""
+    usual = Counter(format_of(str(file)) for file in files).most_common(1)[0][0]
+    alike = [file for file in files if format_of(str(file)) == usual]
+    return [alike[at] for at in np.unique(np.linspace(0, len(alike) - 1, SAMPLED).astype(int))]
+
+
+def _shots(
+    files: list[Path], opened: dict[Path, Contents], remarks: list[str]
+) -> list[tuple[str, Path]]:
     """A file's shot is the longest number in its name, if that tells the files apart."""
     if any(len(found.shots) > 1 for found in opened.values()):
-        held = ((file, (opened.get(file) or contents(str(file))).shots) for file in files)
-        return [(shot, file) for file, shots in held for shot in shots]
+        held = opened | _open([file for file in files if file not in opened], remarks)
+        remarks += [f"left out {file}: it names no shot" for file in held if not held[file].shots]
+        return [(shot, file) for file in sorted(held) for shot in held[file].shots]
     stems = [default_name(str(file)) for file in files]
-    numbers = [max(re.findall(r"[0-9]+", stem) or [stem], key=len) for stem in stems]
+    numbers = [number_in(str(file)) or stem for file, stem in zip(files, stems, strict=True)]
     nested = [safe_name(f"{file.parent.name}-{file.name}") for file in files]
     names = next((one for one in (numbers, stems) if len(set(one)) == len(files)), nested)
     return list(zip(names, files, strict=True))
@@ -75,15 +117,11 @@ def write_starter(given: list[Path], config: Path, said: Choices) -> str:
     sheet = config.with_name(f"{config.stem}-shots.csv")
     if existing := [path for path in (config, sheet) if path.exists()]:
         raise ShotflowError(f"{existing[0]} exists already: choose another name with --out")
-    files, opened, problems = _raw_files(given), {}, []
-    for at in np.unique(np.linspace(0, len(files) - 1, SAMPLED).astype(int)):
-        try:
-            opened[files[at]] = contents(str(files[at]))
-        except BadShotError as error:
-            problems.append(str(error))
-    if not opened:
-        raise ShotflowError("\n  ".join(problems))
-    signals, shots = draft(list(opened.values()), said), _shots(files, opened)
+    remarks: list[str] = []
+    files = _raw_files(given, remarks)
+    if not (opened := _open(_sample(files), remarks)):
+        raise ShotflowError("\n  ".join(remarks))
+    signals, shots = draft(list(opened.values()), said), _shots(files, opened, remarks)
     data, here = Path(os.path.commonpath([file.parent for file in files])), _tidy(config).parent
     study = _study(signals, data.relative_to(here) if data.is_relative_to(here) else data, sheet)
     head = ["studies:", f"  {quoted(safe_name(config.stem))}:"]
@@ -95,7 +133,8 @@ def write_starter(given: list[Path], config: Path, said: Choices) -> str:
     guesses = [f"  {line.strip()}" for line in study if GUESS in line]
     return "\n".join(
         [
-            *(f"could not read {problem}" for problem in problems),
+            *list(dict.fromkeys(remarks))[:MOST_REMARKS],
+            *([f"and {len(remarks) - MOST_REMARKS} more"] if len(remarks) > MOST_REMARKS else []),
             f"Wrote {config} (task: {signals.task}) and {sheet} ({len(shots)} shots).",
             *(["Confirm these lines:", *guesses] if guesses else []),
             f"Then run: shotflow check --config {shlex.quote(str(config))}",

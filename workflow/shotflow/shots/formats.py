@@ -33,7 +33,7 @@ def last_part(location: str) -> PurePosixPath:
 
 def ending_of(name: str) -> str:
     """Such as `.h5` or `.csv.gz`, in lower case."""
-    found = re.search(r"(?<=.)(\.[a-z]\w*)?\.(gz|bz2|xz|zst)$|(?<=.)\.[^.]+$", name.lower())
+    found = re.search(r"(?<=.)(\.[a-z]\w*)?\.(gz|bz2|xz|zst)$|(?<=.)\.[^./]+$", name.lower())
     return found[0] if found else ""
 
 

@@ -1,92 +1,125 @@
-"""Labels from a table of intervals or of ELM times."""
+"""The rows of a table of intervals or of ELM times."""
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from shotflow.config.labels import ELM, Labels
+from shotflow.config.labels import ELM, LabelColumns, Labels
 from shotflow.errors import BadShotError
+from shotflow.shots.authors import AUTHOR_COLUMNS, is_true, made_by_model
 from shotflow.shots.clocks import to_seconds
 from shotflow.shots.file_state import path_state
-from shotflow.shots.labels import WHOLE_ELM, class_number, class_numbers
-from shotflow.shots.limits import MAX_TABLE_BYTES, check_bytes
-from shotflow.shots.names import SHOT_COLUMNS, loose, shot_key, shot_name
-from shotflow.shots.shot import UNLABELLED, Array, Trace
-from shotflow.shots.table import Row, Table, number, open_table
+from shotflow.shots.labels import class_number, class_numbers
+from shotflow.shots.names import SHOT_COLUMNS, shot_key, shot_name
+from shotflow.shots.painting import Interval
+from shotflow.shots.table import Table, number, open_table, sections
 from shotflow.units import stated
 
-FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
-
-class Interval(NamedTuple):
+class LabelRow(NamedTuple):
+    line: int
+    shot: str
+    """Empty in a table with no column of shots."""
+    valid: bool
     start: float
     end: float
-    state: int
-    line: int
+    code: str
+    author: str
+    validated: bool
+    confidence: str
+
+    @property
+    def by_model(self) -> bool:
+        return made_by_model(self.author, self.validated)
 
 
-def _own_rows(table: Table, labels: Labels) -> list[Row]:
-    """The rows up to the header of a second table, which some labelling tools append."""
-    headings = {loose(labels.columns.start), loose(labels.columns.time)}
-    rows = []
-    for line, cells in table.rows(ragged=True):
-        names = set(map(loose, cells))
-        if not names & headings:
-            rows.append((line, cells))
-        elif names != set(map(loose, table.headings)):
-            break
-    return rows
+def _rows(
+    table: Table, names: LabelColumns, of_elms: bool, shared: bool, time_unit: str | None
+) -> Iterator[LabelRow]:
+    def required(key: str) -> int:
+        if (at := table.column(name := getattr(names, key))) is None:
+            lower = f" under line {table.above + table.skip}" if table.above else ""
+            raise BadShotError(
+                f"it has no column {name!r}{lower}: add it, or set signals.labels.columns.{key}"
+            )
+        return at
+
+    first, last = map(required, ("time", "time") if of_elms else ("start", "end"))
+    state = table.column("state") if of_elms and names.state == "state" else required("state")
+    shot = table.column(names.shot, *SHOT_COLUMNS)
+    shot = required("shot") if shared and shot is None else shot
+    valid = required("valid") if names.valid else None
+    extras = [table.column(*AUTHOR_COLUMNS), table.column("validated"), table.column("confidence")]
+    rows = list(table.rows(ragged=True))
+    decimal = table.decimal_mark(cells[at] for _, cells in rows for at in (first, last))
+    usual = stated(table.units[first]) or stated(table.units[last]) or "s"
+    seconds = {
+        at: float(to_seconds(np.ones(1), time_unit or stated(table.units[at]) or usual)[0])
+        for at in (first, last)
+    }
+    for line, cells in rows:
+        start, end = (number(cells[at], decimal, line) * seconds[at] for at in (first, last))
+        author, validated, confidence = ("" if at is None else cells[at] for at in extras)
+        try:
+            row = LabelRow(
+                line=line,
+                shot="" if shot is None else shot_name(cells[shot]),
+                valid=valid is None or is_true(cells[valid]),
+                start=start,
+                end=end,
+                code=ELM if state is None else cells[state],
+                author=author,
+                # Only on a model's row does it matter, so elsewhere it may hold anything.
+                validated=bool(validated) and made_by_model(author) and is_true(validated),
+                confidence=confidence,
+            )
+            if row.valid and not (math.isfinite(start + end) and start <= end):
+                raise BadShotError("a time is missing, or the end is before the start")
+        except BadShotError as error:
+            raise BadShotError(f"line {line}: {error}") from None
+        yield row
 
 
-def _is_valid(cell: str) -> bool:
-    if (flag := FLAGS.get(cell.lower().removesuffix(".0").removesuffix(",0"))) is None:
-        raise BadShotError(f"{cell!r} is not 1, 0, true, false, yes or no")
-    return flag
+def label_rows(
+    path: Path,
+    names: LabelColumns,
+    of_elms: bool = False,
+    shared: bool = True,
+    time_unit: str | None = None,
+) -> Iterator[LabelRow]:
+    """The rows under each header of the file, with times in seconds.
+
+    Labelling tools put ELM times and intervals in one file. The kind that is not wanted is skipped.
+    """
+    ends = (names.time,) if of_elms else (names.start, names.end)
+    other = names.start if of_elms else names.time
+    wanted = [*ends, names.shot, names.state, *filter(None, [names.valid])]
+    tables = sections(open_table(path, wanted, clocks=ends, reach=2000), [*ends, other])
+    own = [one for one in tables if any(map(one.positions, ends)) or not one.positions(other)]
+    # A title such as `Start of the campaign` has no rows.
+    filled = [table for table in own if next(table.rows(ragged=True), None)]
+    for table in filled or own[-1:] or tables[:1]:
+        yield from _rows(table, names, of_elms, shared, time_unit)
 
 
 def _parse(path: Path, labels: Labels, shared: bool) -> dict[str, list[Interval]]:
-    check_bytes(path, MAX_TABLE_BYTES)
-    names, elms = labels.columns, labels.elms
-    ends = (names.time, names.time) if elms else (names.start, names.end)
-    wanted = [*ends, names.shot, names.state, *filter(None, [names.valid])]
-    table = open_table(path, wanted, clocks=ends, reach=2000)
-    shot, state = table.column(names.shot, *SHOT_COLUMNS), table.column(names.state)
-
-    def required(name: str, key: str) -> int:
-        if (at := table.column(name)) is None:
-            raise BadShotError(f"it has no column {name!r}: set signals.labels.columns.{key}")
-        return at
-
-    first, last = required(ends[0], "time" if elms else "start"), required(ends[1], "end")
-    state = state if elms and names.state == "state" else required(names.state, "state")
-    shot = required(names.shot, "shot") if shared and shot is None else shot
-    valid = required(names.valid, "valid") if names.valid else None
-    rows, numbers = _own_rows(table, labels), class_numbers(labels)
-    decimal = table.decimal_mark(cells[at] for _, cells in rows for at in (first, last))
-    units = [
-        labels.time_unit or stated(table.units[at] or table.units[first]) for at in (first, last)
-    ]
-    second = [float(to_seconds(np.ones(1), unit or "s")[0]) for unit in units]
-    before, after = (elms.before, elms.after) if elms else (0, 0)
+    before, after = (labels.elms.before, labels.elms.after) if labels.elms else (0, 0)
     intervals: dict[str, list[Interval]] = defaultdict(list)
-    for line, cells in rows:
-        start = number(cells[first], decimal, line) * second[0] - before
-        end = number(cells[last], decimal, line) * second[1] + after
-        try:
-            own = intervals["" if shot is None else shot_key(shot_name(cells[shot]))]
-            if valid is not None and not _is_valid(cells[valid]):
-                continue
-            if not (math.isfinite(start + end) and start <= end):
-                raise BadShotError("a time is missing, or the end is before the start")
-            code = ELM if state is None else cells[state]
-            own.append(Interval(start, end, class_number(code, numbers), line))
-        except BadShotError as error:
-            raise BadShotError(f"line {line}: {error}") from None
-    return {"": []} if shot is None and not intervals else dict(intervals)
+    numbers = class_numbers(labels)
+    for row in label_rows(path, labels.columns, bool(labels.elms), shared, labels.time_unit):
+        own = intervals[row.shot and shot_key(row.shot)]
+        if row.valid:
+            try:
+                state = class_number(row.code, numbers)
+            except BadShotError as error:
+                raise BadShotError(f"line {row.line}: {error}") from None
+            own.append(Interval(row.start - before, row.end + after, state, row.by_model, row.line))
+    return dict(intervals) if intervals or shared else {"": []}
 
 
 @lru_cache(maxsize=1)
@@ -97,47 +130,5 @@ def _cached(path: Path, state: object, labels: str, shared: bool) -> dict[str, l
 def read_intervals(path: Path, labels: Labels, shot: str, shared: bool) -> list[Interval] | None:
     """A shot's rows, or None if the table does not mention it. A shared table is parsed once."""
     found = _cached(path, path_state(str(path)), labels.model_dump_json(), shared)
-    return found.get(shot_key(shot), found.get(""))
-
-
-def _refuse_clashes(intervals: list[Interval], slack: float) -> None:
-    """One interval may lie inside another, but two states may not just overlap."""
-    around: list[Interval] = []
-    for new in sorted(intervals, key=lambda one: (one.start, -one.end)):
-        around = [old for old in around if old.end > new.start + slack]
-        for old in around:
-            if old.state != new.state and (new.end > old.end + slack or new[:2] == old[:2]):
-                raise BadShotError(
-                    f"lines {old.line} and {new.line} give one time two states: correct one"
-                )
-        around.append(new)
-
-
-def paint(intervals: list[Interval], under: Trace, labels: Labels) -> tuple[Array, list[int], int]:
-    """Lay intervals over `under`. Also gives each ELM's first sample, and how many missed."""
-    time, values = under.time, under.values.copy()
-    step = under.step if len(time) > 1 else 0.0
-    elm_states = {at for at, name in enumerate(labels.classes) if name.startswith(ELM)} | {
-        WHOLE_ELM
-    }
-    elms = [one for one in intervals if one.state in elm_states]
-    others = [one for one in intervals if one.state not in elm_states]
-    if not labels.elms:
-        for group in (others, elms):
-            _refuse_clashes([one for one in group if one.state != UNLABELLED], step)
-    slack = step / 100  # written times are rounded
-    # A last instant counts unless another interval begins there. Then ELMs and short ones win.
-    for one in intervals:
-        values[slice(*np.searchsorted(time, [one.end - slack, one.end + slack]))] = one.state
-    for group in (others, elms):
-        for one in sorted(group, key=lambda one: one.start - one.end):
-            stop = max(one.end - slack, one.start + slack)
-            values[slice(*np.searchsorted(time, [one.start - slack, stop]))] = one.state
-    outside = sum(one.end < time[0] or one.start > time[-1] for one in intervals)
-    latest = max((one.start for one in intervals), default=0)
-    if outside and (outside == len(intervals) or latest > 50 * np.abs(time[[0, -1]]).max()):
-        raise BadShotError(
-            f"its times (up to {latest:g} s) miss the shot ({time[0]:g} to {time[-1]:g} s): "
-            "if they are not in seconds, set signals.labels.time_unit"
-        )
-    return values, list(np.searchsorted(time, [one.start - slack for one in elms])), outside
+    keys = found.keys() & {shot_key(shot), ""}
+    return [row for key in sorted(keys) for row in found[key]] if keys else None

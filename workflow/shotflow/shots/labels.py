@@ -14,13 +14,24 @@ from shotflow.shots.table import MISSING, NUMERIC
 
 WHOLE_ELM = -2
 """An ELM that is still to be split."""
+CODE_NOISE = 1e-5
+
+
+def whole_codes(codes: Array) -> Array:
+    """Undo the last digits' noise that interpolation or float32 leaves on whole numbers."""
+    if codes.dtype.kind != "f":
+        return codes
+    whole = np.round(codes) + 0.0  # adding zero turns -0 into 0
+    with np.errstate(invalid="ignore"):
+        return np.where(np.abs(codes - whole) < CODE_NOISE, whole, codes)
 
 
 def _key(code: str) -> str | float:
     """The same for 1, 1.0 and true, and for `Type I` and `type_i`."""
     code = {"true": "1", "false": "0"}.get(code.lower(), code)
     if NUMERIC.fullmatch(code) and code.count(".") + code.count(",") < 2:
-        return float(code.replace(",", "."))
+        value = float(code.replace(",", "."))
+        return round(value, 0) if abs(value - round(value, 0)) < CODE_NOISE else value
     return loose(code)
 
 

@@ -9,7 +9,9 @@ from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
 from shotflow.errors import ShotflowError
 from shotflow.files import digest
-from shotflow.shots.formats import default_name, format_of, is_url, under
+from shotflow.shots.folder import possible_shots
+from shotflow.shots.formats import WORKBOOKS, default_name, ending_of, format_of, is_url, under
+from shotflow.shots.label_location import label_table
 from shotflow.shots.limits import MAX_SHOTS
 from shotflow.shots.names import safe_name, shot_key, shot_name
 from shotflow.shots.pattern import SHOT, find_files
@@ -57,15 +59,19 @@ def _search(shots: Shots, data: str, layout: Layout | None) -> list[Entry]:
         files: list[tuple[str, str | None]] = [(data, None)]
     else:
         others = (str(shots.sheet), layout and layout.labels and layout.labels.table)
-        files = [
-            (path, shot)
-            for path, shot in find_files(data, shots.pattern or "*")
-            if path not in others and (shots.pattern or format_of(path))
-        ]
+        files = [one for one in find_files(data, shots.pattern or "*") if one[0] not in others]
+        if not shots.pattern:
+            paths = [path for path, _ in files]
+            if layout and layout.labels and (layout.labels.table or layout.labels.beside):
+                tables = {label_table(layout, path, default_name(path)) for path in paths}
+                paths = [path for path in paths if path not in tables]
+            files = [(path, None) for path in possible_shots(paths)]
+    # A logbook beside a long table must not hide that it is one.
+    main = [path for path, _ in files if format_of(path) and ending_of(path) not in WORKBOOKS]
     entries: dict[str, Entry] = {}
     for path, shot in files:
         names = [safe_name(shot) if shot else default_name(path)]
-        if shot is None and layout and (layout.shot or len(files) == 1):
+        if shot is None and layout and (layout.shot or len(files) == 1 or main == [path]):
             from shotflow.shots.read import named_shots
 
             names = named_shots(path, layout) or names

@@ -1,74 +1,91 @@
 """Convert between a table of intervals and TokTagger's JSON list of annotations."""
 
 import json
+import math
+import re
 from pathlib import Path
 from typing import Any
 
-from shotflow.errors import ShotflowError
+from shotflow.config.labels import LabelColumns
+from shotflow.decoding import decode
+from shotflow.errors import BadShotError, ShotflowError
 from shotflow.files import write_json
-from shotflow.shots.names import SHOT_COLUMNS, shot_name
+from shotflow.shots.authors import made_by_model
+from shotflow.shots.label_table import LabelRow, label_rows
+from shotflow.shots.limits import MAX_TABLE_BYTES, check_bytes
+from shotflow.shots.names import loose
 from shotflow.shots.reader import reading
-from shotflow.shots.table import number, open_table
+from shotflow.shots.table import number
 from shotflow.spreadsheets import write_csv
-from shotflow.units import factor
 
 THEIR_NAMES = {"L": "L-mode", "H": "H-mode"}
-COLUMNS = ("shot", "start", "end", "state")
+OUR_NAMES = {theirs: ours for ours, theirs in THEIR_NAMES.items()}
+DEFAULT_LABELS = {"L-mode", "H-mode", "ELM"}  # the plasma states that a new project has
+# On import, newer servers credit the importing user with all that lacks this prefix.
+MODEL_PREFIX = "model::"
+FROM_PEOPLE = "shotflow table"
+PERSON = re.compile(rf"|manual|{FROM_PEOPLE}|[0-9a-f]{{24}}")  # the last is a user's ID
+COLUMNS = ("shot", "start", "end", "state", "labelled_by", "validated")
 
 
-def _annotations(path: Path) -> list[dict[str, Any]]:
-    with reading(str(path)):
-        table = open_table(path, COLUMNS, clocks=COLUMNS[1:3])
-        places = [table.column(*SHOT_COLUMNS), *map(table.column, COLUMNS[1:])]
-        if None in places:
-            raise ShotflowError(f"{path} needs the columns {', '.join(COLUMNS)}")
-        shot, start, end, state = (place or 0 for place in places)
-        author, confidence = table.column("labelled_by"), table.column("confidence")
-        rows = list(table.rows(ragged=True))
-        decimal = table.decimal_mark(cells[at] for _, cells in rows for at in (start, end))
-        annotations = []
-        for line, cells in rows:
-            if not (name := shot_name(cells[shot])).isdigit():
-                raise ShotflowError(
-                    f"{path}, line {line}: TokTagger needs a shot number, not {name}"
-                )
-            times = [
-                number(cells[at], decimal, line) * factor(table.units[at] or "s", "s")
-                for at in (start, end)
-            ]
-            sure = 0.0 if confidence is None else number(cells[confidence], decimal, line)
-            by_model = author is not None and cells[author] == "model"
-            annotations.append(
-                {
-                    "type": "time_region",
-                    "shot_id": int(name),
-                    "time_min": times[0],
-                    "time_max": times[1],
-                }
-                | {"label": THEIR_NAMES.get(cells[state], cells[state]), "validated": False}
-                | {"created_by": "shotflow model" if by_model else "shotflow table"}
-                | {"uncertainty": round(1 - sure, 3)}
-            )
-    return annotations
+def _annotation(row: LabelRow) -> dict[str, Any]:
+    if not row.shot.isdigit():
+        raise BadShotError(f"line {row.line}: TokTagger needs a shot number, not {row.shot}")
+    if not made_by_model(row.author):
+        author = FROM_PEOPLE
+    elif loose(row.author) == "model":
+        author = MODEL_PREFIX + "shotflow"
+    else:
+        author = row.author if "::" in row.author else MODEL_PREFIX + row.author
+    confidence = number(row.confidence.replace(",", "."), ".", row.line)
+    return {
+        "type": "time_region",
+        "shot_id": int(row.shot),
+        "time_min": row.start,
+        "time_max": row.end,
+        "label": THEIR_NAMES.get(row.code, row.code),
+        "validated": row.validated and not row.by_model,
+        "created_by": author,
+        "uncertainty": round(1 - confidence, 3) if math.isfinite(confidence) else 1.0,
+    }
 
 
-def _intervals(path: Path) -> dict[str, list[Any]]:
-    our_names = {theirs: ours for ours, theirs in THEIR_NAMES.items()}
+def _to_json(source: Path, target: Path) -> None:
+    with reading(str(source)):
+        annotations = list(map(_annotation, label_rows(source, LabelColumns())))
+    write_json(target, annotations)
+    if extra := sorted({one["label"] for one in annotations} - DEFAULT_LABELS):
+        print(f"Add these to the time region labels of the TokTagger project: {', '.join(extra)}")
+    print("TokTagger's import appends, so first delete these shots' earlier annotations there.")
+
+
+def _row(region: dict[str, Any]) -> tuple[Any, ...]:
+    start, end = sorted([float(region["time_min"]), float(region["time_max"])])  # drawn either way
+    author = str(region.get("created_by") or "")
+    # Saving a sample validates all that is in it, so an unknown author of anything else is a model.
+    validated = region.get("validated") is True
+    is_person = validated or PERSON.fullmatch(author) or region.get("created_by_name")
+    if not is_person and not made_by_model(author):
+        author = MODEL_PREFIX + author
+    state = OUR_NAMES.get(region["label"], str(region["label"]))
+    return int(region["shot_id"]), start, end, state, author, validated
+
+
+def _to_table(source: Path, target: Path) -> None:
+    with reading(str(source)):
+        check_bytes(source, MAX_TABLE_BYTES)
     try:
-        regions = [item for item in json.loads(path.read_bytes()) if "time_min" in item]
-        table = {
-            "shot": [int(region["shot_id"]) for region in regions],
-            "start": [float(region["time_min"]) for region in regions],
-            "end": [float(region["time_max"]) for region in regions],
-            "state": [our_names.get(region["label"], region["label"]) for region in regions],
-            "labelled_by": [region.get("created_by", "") for region in regions],
-            "validated": [bool(region.get("validated")) for region in regions],
-        }
-    except (ValueError, KeyError, TypeError) as error:
-        raise ShotflowError(f"{path} is not a list of TokTagger annotations ({error!r})") from None
-    if not regions:
-        raise ShotflowError(f"{path} has no time regions, which are all that can be converted")
-    return table  # type: ignore[return-value]
+        regions = [item for item in json.loads(decode(source.read_bytes())) if "time_min" in item]
+        # IDs rise with time, and a table has its corrections below what they correct.
+        regions.sort(key=lambda region: str(region.get("_id") or ""))
+        rows = dict.fromkeys(map(_row, regions))  # importing twice repeats the regions
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ShotflowError(
+            f"{source} is not a list of TokTagger annotations ({error!r})"
+        ) from None
+    if not rows:
+        raise ShotflowError(f"{source} has no time regions, which are all that can be converted")
+    write_csv(target, dict(zip(COLUMNS, zip(*rows, strict=True), strict=True)))
 
 
 def convert_labels(source: Path, target: Path) -> None:
@@ -76,9 +93,11 @@ def convert_labels(source: Path, target: Path) -> None:
     from_json, to_json = (path.suffix.lower() == ".json" for path in (source, target))
     if from_json == to_json:
         raise ShotflowError("one file must end in .json, and the other must be a table")
+    if not source.is_file():
+        raise ShotflowError(f"there is no file {source}")
     if target.exists():
         raise ShotflowError(f"{target} exists: choose another name, or delete it")
     if to_json:
-        write_json(target, _annotations(source))
+        _to_json(source, target)
     else:
-        write_csv(target, _intervals(source))
+        _to_table(source, target)

@@ -1,0 +1,138 @@
+"""Lay the rows of a label table over a shot's samples."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from shotflow.config.labels import ELM_MEANINGS, Labels
+from shotflow.errors import BadShotError
+from shotflow.shots.labels import WHOLE_ELM
+from shotflow.shots.shot import UNLABELLED, Array, Trace
+
+NO_ROW = -1
+
+
+class Interval(NamedTuple):
+    start: float
+    end: float
+    state: int
+    by_model: bool
+    line: int
+
+
+@dataclass(frozen=True)
+class Painted:
+    trace: Trace
+    by_model: Array
+    """Whether a model made each sample's label."""
+    onsets: list[int]
+    """The samples at which an ELM begins, even if another lasts until then."""
+
+
+def _refuse_clashes(intervals: list[Interval], slack: float) -> None:
+    """One interval may lie inside another, but two states may not just overlap."""
+    around: list[Interval] = []
+    for new in sorted(intervals, key=lambda one: (one.start, -one.end)):
+        around = [old for old in around if old.end > new.start + slack]
+        for old in around:
+            same_span = (new.start, new.end) == (old.start, old.end)
+            if old.state != new.state and (new.end > old.end + slack or same_span):
+                raise BadShotError(
+                    f"lines {old.line} and {new.line} give one time two states: correct one"
+                )
+        around.append(new)
+
+
+def _refuse_lost_corrections(
+    rows: list[Interval], spans: list[slice], top: Array, changes: Array, elm_states: set[int]
+) -> None:
+    """Shorter rows win, so a row that was added to correct them would do nothing.
+
+    It differs from a row that merely lies around them: it changes no label, or it repeats one.
+    `top` is the row that labels each sample, and `changes` says where that differs from beneath.
+    """
+    useful = set(np.unique(top[changes]))
+    for at, (row, span) in enumerate(zip(rows, spans, strict=True)):
+        earlier = [
+            other
+            for other in np.unique(top[span])
+            if other != NO_ROW
+            and rows[other].line < row.line
+            and rows[other].by_model == row.by_model
+        ]
+        differing = [rows[other] for other in earlier if rows[other].state != row.state]
+        if at in useful:
+            repeats = any(
+                rows[other].state == row.state
+                and other not in useful
+                and row.start <= rows[other].start <= rows[other].end <= row.end
+                for other in earlier
+            )
+            differing = [one for one in differing if repeats and one.state not in elm_states]
+        if differing and row.state not in elm_states:
+            raise BadShotError(
+                f"line {row.line} lies over line {differing[0].line}, which has another state and "
+                "would win: to correct it, change or delete the earlier row"
+            )
+
+
+def paint(intervals: list[Interval], under: Painted, labels: Labels) -> Painted:
+    time = under.trace.time
+    step = under.trace.step if len(time) > 1 else 0.0
+    slack = step / 100  # written times are rounded
+    meanings = map(labels.meaning_of, labels.classes)
+    elm_states = {WHOLE_ELM, *(at for at, one in enumerate(meanings) if one in ELM_MEANINGS)}
+
+    def layer(row: Interval) -> tuple[bool, bool]:
+        """People's rows lie over a model's, and ELMs over other states."""
+        return not row.by_model, row.state in elm_states
+
+    once: dict[Interval, Interval] = {}  # a tool that imports twice repeats its rows
+    for row in intervals:
+        once.setdefault(row._replace(line=0), row)
+    rows = sorted(once.values(), key=lambda row: (layer(row), row.start - row.end))
+    if not labels.elms:
+        for _, group in groupby(rows, key=layer):
+            _refuse_clashes([row for row in group if row.state != UNLABELLED], step)
+
+    def samples(start: float, stop: float) -> slice:
+        return slice(*np.searchsorted(time, [start, stop]))
+
+    # A last instant counts unless another interval has it. Then later rows in `rows` win.
+    top, beneath = np.full((2, len(time)), NO_ROW, np.int32)
+    for at, row in enumerate(rows):
+        top[samples(row.end - slack, row.end + slack)] = at
+    is_last_instant = top != NO_ROW
+    spans = [samples(row.start - slack, max(row.end - slack, row.start + slack)) for row in rows]
+    for at, span in enumerate(spans):
+        beneath[span] = top[span]
+        top[span] = at
+    # NO_ROW picks the last item of each of these.
+    states = np.array([*(row.state for row in rows), np.iinfo(np.int8).min], np.int8)
+    by_model = np.array([*(row.by_model for row in rows), False])
+    if not labels.elms:
+        changes = (states[top] != states[beneath]) & ~is_last_instant
+        _refuse_lost_corrections(rows, spans, top, changes, elm_states)
+
+    onsets = [
+        span.start
+        for row, span in zip(rows, spans, strict=True)
+        if row.state in elm_states and (by_model[top[span][:1]] == row.by_model).all()
+    ]
+    values = np.where(top == NO_ROW, under.trace.values, states[top])
+    made = np.where(top == NO_ROW, under.by_model, by_model[top])
+    return Painted(Trace(time, values), made, onsets)
+
+
+def count_outside(intervals: list[Interval], time: Array) -> int:
+    """How many rows miss the shot. If their times seem to be in another unit, that is an error."""
+    outside = sum(one.end < time[0] or one.start > time[-1] for one in intervals)
+    latest = max((one.start for one in intervals), default=0)
+    if outside and (outside == len(intervals) or latest > 50 * np.abs(time[[0, -1]]).max()):
+        raise BadShotError(
+            f"its times (up to {latest:g} s) miss the shot ({time[0]:g} to {time[-1]:g} s): "
+            "if they are not in seconds, set signals.labels.time_unit"
+        )
+    return int(outside)
