@@ -111,6 +111,7 @@ def test_dither_is_passed_through_on_the_way_between_modes():
     labels = [0, 2, 0, 2, 2, 1, 2, 1, 2, 0]
     found = find_events(np.eye(3)[labels], ("L", "H", None), Calibration())
     assert found == [(5, "L-H"), (9, "H-L")]
+    assert paper_transitions(np.array(labels), ("L", "H", None), "L-H", 2).tolist() == [5]
 
 
 @given(gappy, rules, rules, st.integers(1, 9))

@@ -14,8 +14,10 @@ from shotflow.datasets.prepare import Recipe
 from shotflow.deploy.calibration import Calibration, EventRule
 from shotflow.shots.shot import UNLABELLED, Array
 from shotflow.state.decoding import (
+    GAP,
     HIGH,
     LOW,
+    NEITHER,
     QUIET,
     RISING,
     Meanings,
@@ -85,11 +87,15 @@ def smoothed_classes(probabilities: Array, smoothing: int) -> Array:
 def paper_transitions(labels: Array, meanings: Meanings, kind: Kind, length: int) -> Array:
     """Where `length` samples of the old state are followed by `length` of the new."""
     if kind == "L-H":
-        old, new = confinement_of(meanings) == LOW, confinement_of(meanings) == HIGH
+        modes = np.where(labels == UNLABELLED, GAP, confinement_of(meanings)[labels])
+        # As in the events, dither continues the mode before it.
+        modes = modes[np.maximum.accumulate(np.where(modes == NEITHER, 0, np.arange(len(modes))))]
+        old, new = modes == LOW, modes == HIGH
     else:
-        new = elm_phase_of(meanings) == RISING
-        old = np.array(meanings) == "H" if "H" in meanings else elm_phase_of(meanings) == QUIET
-    before, after = (np.r_[0, np.cumsum(side[labels] & (labels >= 0))] for side in (old, new))
+        phases, known = elm_phase_of(meanings), labels != UNLABELLED
+        quiet = np.array(meanings) == "H" if "H" in meanings else phases == QUIET
+        old, new = known & quiet[labels], known & (phases[labels] == RISING)
+    before, after = np.r_[0, np.cumsum(old)], np.r_[0, np.cumsum(new)]
     at = np.arange(length, len(labels) - length + 1)
     return at[
         (before[at] - before[at - length] == length) & (after[at + length] - after[at] == length)

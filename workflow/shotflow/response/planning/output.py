@@ -93,9 +93,9 @@ def write_scan(planner: Planner, names: list[str], points: int, stem: Path) -> N
         values = shown[target].values
         if len(names) == 1:
             axis.plot(across, values)
-            # A schedule with no answer is marked at the foot of the panel.
-            heights = np.where(np.isnan(values), axis.get_ylim()[0], values)
-            marked: tuple[Array, ...] = (across.values[outside], heights[outside])
+            for position in across.values[np.isnan(values)]:
+                axis.axvline(position, color="0.8", zorder=0, label="no answer")
+            marked: tuple[Array, ...] = (across.values[outside], values[outside])
         else:
             up = shown[names[1]]
             figure.colorbar(axis.pcolormesh(across, up, values.T))
