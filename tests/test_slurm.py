@@ -93,7 +93,7 @@ def cluster(tmp_path):
 
 def test_the_workflow_survives_a_cancelled_job_and_a_killed_driver(cluster, tmp_path):
     profile = yaml.safe_load((REPO / "workflow/profiles/slurm/config.yaml").read_text())
-    profile |= {"slurm-status-command": "squeue", "slurm-no-account": True, "cores": 2}
+    profile |= {"slurm-status-command": "squeue", "slurm-no-account": True}
     profile |= {"slurm-init-seconds-before-status-checks": 2, "seconds-between-status-checks": 2}
     (tmp_path / "profile").mkdir()
     (tmp_path / "profile" / "config.yaml").write_text(yaml.safe_dump(profile))

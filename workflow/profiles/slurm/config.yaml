@@ -17,13 +17,12 @@ retries: 2 # each retry doubles a rule's memory and run time
 # slurm-status-command: squeue
 # slurm-no-account: true
 
-# Jobs of a few seconds are submitted together. The smallest rules are local already.
+# A chain of short jobs is submitted as one. The smallest rules are local already.
+# Group no jobs that can run side by side: the group would ask one node for the sum of their needs.
 groups:
   choose_model: scoring
   score_model: scoring
   compute_metrics: scoring
-  draw_exhibit: report
-  write_report: report
 
 # As in the default profile.
 nolock: true
