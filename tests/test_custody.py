@@ -136,21 +136,21 @@ def test_spoiled_outputs_rerun_their_jobs_and_an_added_file_does_not(tmp_path):
     assert pending() == {"model", "ingest-first", "metrics"}
 
 
-def test_only_unchanged_files_are_left_for_snakemake_to_delete(tmp_path, capsys):
+def test_only_unchanged_files_are_left_for_snakemake_to_delete(tmp_path):
     part = pretend_to_run(plan_of().parts["toy"])
     folder, (log,) = part.folder, part.folder.root.glob("logs/report-*")
     mine = [folder.dataset / "notes" / "a.txt", folder.figure("data", "png"), folder.report, log]
     for path in [*mine, folder.fit("fast_seed0") / "stays.txt"]:
         write_text(path, f"my {path}")
     (folder.dataset / "link").symlink_to(tmp_path / "raw")
-    make_room(part, [folder.dataset, folder.metrics, *mine[1:]])
+    moved = make_room(part, [folder.dataset, folder.metrics, *mine[1:]])
     (kept,) = folder.kept.iterdir()
     for path in mine:
         assert (kept / path.relative_to(folder.root)).read_text() == f"my {path}"
     assert (kept / "dataset" / "link" / "1.csv").exists() and (tmp_path / "raw" / "1.csv").exists()
     assert not (kept / "metrics.json").exists() and (folder.dataset / "data").exists()
     assert (folder.fit("fast_seed0") / "stays.txt").exists()
-    assert f"{kept.absolute()}: dataset/" in capsys.readouterr().err
+    assert f"{kept.absolute()}: dataset/" in moved
 
 
 def test_a_removed_experiment_and_model_leave_only_the_users_files(tmp_path):

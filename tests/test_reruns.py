@@ -96,6 +96,32 @@ def test_a_lost_figure_is_drawn_again_with_the_report_alone(toy):
     run(toy)
 
 
+def test_damage_is_mended_and_the_users_files_are_kept_although_the_pipe_closes(toy):
+    study = toy / "results" / "toy"
+    weights, notes = study / "model" / "weights.safetensors", study / "dataset" / "notes.txt"
+    sound = weights.read_bytes()
+    weights.write_bytes(sound[:-64] + bytes(64))
+    notes.write_text("mine")
+    for edited in ("figures/scores.png", "logs/report.log", "work/sections/data.json"):
+        (study / edited).write_text("edited")
+    before = {file: file.stat().st_mtime_ns for file in study.rglob("*")}
+    assert "choose_model" in (jobs := pending(toy)) and "build_dataset" not in jobs
+    assert {file: file.stat().st_mtime_ns for file in study.rglob("*")} == before
+    command = [sys.executable, "-c", "from shotflow.cli import main; main()", "run"]
+    command += ["--config", "config.yaml"]
+    with subprocess.Popen(
+        command, cwd=toy, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as job:
+        assert any(b"are now kept in" in line for line in job.stdout)
+        job.stdout.close()
+        assert job.wait(300) == 0
+    (kept,) = (study / "kept").iterdir()
+    assert weights.read_bytes() == sound and notes.read_text() == "mine"
+    for edited in ("figures/scores.png", "logs/report.log"):
+        assert (kept / edited).read_text() == "edited"
+    assert "Nothing to be done" in run(toy)
+
+
 @pytest.mark.parametrize(
     ("edited", "stages"),
     [
@@ -130,6 +156,14 @@ def test_a_folder_of_someone_elses_is_refused(tmp_path):
     write_shots(tmp_path / "raw")
     (notes := tmp_path / "results" / "toy" / "dataset").mkdir(parents=True)
     assert "did not write" in run(tmp_path, ok=False) and notes.exists()
+
+
+def test_a_study_named_like_the_folder_of_its_raw_files_is_refused(tmp_path):
+    raw = write_shots(tmp_path / "toy" / "dataset")
+    (tmp_path / "toy" / "work").mkdir()
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump({"studies": {"toy": study_of(raw)}}))
+    printed = shotflow("run", "--config", "config.yaml", "--out", ".", cwd=tmp_path, ok=False)
+    assert "1.csv lies inside" in printed and len(list(raw.iterdir())) == 10
 
 
 def test_a_live_runs_lock_holds_and_a_dead_runs_does_not(toy):
@@ -184,3 +218,7 @@ def test_the_workflow_is_a_snakemake_module(finished, tmp_path):
     assert done.returncode == 0, done.stderr[-3000:]
     ours, theirs = (folder / "results" / "toy" / "metrics.json" for folder in (tmp_path, finished))
     assert ours.read_text() == theirs.read_text()
+    ours.write_text("edited")
+    subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    assert ours.read_text() == theirs.read_text()
+    assert [file.read_text() for file in ours.parent.glob("kept/*/*")] == ["edited"]

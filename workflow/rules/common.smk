@@ -5,12 +5,14 @@ from functools import cache
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
+from snakemake.logging import logger
 
 from shotflow import ShotflowError
 from shotflow.config.load import resolve
 from shotflow.locations import PACKAGE
 from shotflow.pipeline.folders import CATALOGUE, StudyFolder
 from shotflow.pipeline.guard import claim, make_room
+from shotflow.pipeline.pipes import outlive_closed_pipes
 from shotflow.pipeline.plan import Plan
 from shotflow.report.contents import read_caption
 
@@ -39,7 +41,8 @@ def start_run():
     jobs = [] if workflow.touch else workflow.dag.needrun_jobs()
     doomed = [Path(file) for job in jobs for file in (*job.output, *job.log)]
     for part in plan.parts.values():
-        make_room(part, doomed)
+        if moved := make_room(part, doomed):
+            logger.warning(moved)
 
 
 @cache
@@ -52,6 +55,7 @@ def guard_run():
         return
     if workflow.execution_settings.no_hooks:
         raise WorkflowError("shotflow needs its hook to protect your files: leave out --no-hooks")
+    outlive_closed_pipes(logger)
     for part in plan.parts.values():
         part.hashes.save()
     users_hook = workflow._onstart

@@ -6,7 +6,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import time
 import uuid
 from collections.abc import Iterable
@@ -84,8 +83,11 @@ def claim(out: Path, slurm_job_name: str | None = None) -> None:
     write_text(record, f"{os.environ[RUN_VARIABLE]} {slurm_job_name or ''}")
 
 
-def make_room(part: Part, doomed: Iterable[Path]) -> None:
-    """Tidy a claimed folder, before Snakemake deletes the outputs and logs of the jobs to come."""
+def make_room(part: Part, doomed: Iterable[Path]) -> str | None:
+    """Tidy a claimed folder, before Snakemake deletes the outputs and logs of the jobs to come.
+
+    Returns a line for the user if any file was moved.
+    """
     folder = part.folder
     for depth in range(3):
         for leftover in list(folder.root.glob("*/" * depth + PARTIAL + "*")):
@@ -95,9 +97,6 @@ def make_room(part: Part, doomed: Iterable[Path]) -> None:
         if path.is_relative_to(folder.root) and not path.is_relative_to(folder.all_settings):
             custody.rescue(path)
     custody.remove_all_but(part.outputs)
-    if custody.rescued:
-        with contextlib.suppress(BrokenPipeError):
-            print(custody.account(), file=sys.stderr)
     for job in list(folder.all_settings.glob("*/")):
         if job.name not in part.jobs:
             for ending in (".json", ".log"):
@@ -105,3 +104,4 @@ def make_room(part: Part, doomed: Iterable[Path]) -> None:
                     file.unlink()
             with contextlib.suppress(OSError):  # it goes only if it is empty
                 job.rmdir()
+    return custody.account() if custody.rescued else None
