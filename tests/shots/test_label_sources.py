@@ -153,6 +153,13 @@ def test_a_table_with_other_names_is_not_dropped(tmp_path, rows):
         states(tmp_path, rows=rows)
 
 
+def test_rows_above_the_last_header_are_not_dropped(tmp_path):
+    rows = "7,0.001,0.004,L\nshot,start,end,state\n7,0.004,0.007,H\n"
+    assert states(tmp_path, rows="# shot,start,end,state\n" + rows) == ".LLLHHHH.."
+    with pytest.raises(ShotflowError, match="line 1 is a row above the header"):
+        states(tmp_path, rows=rows)
+
+
 def test_the_lower_table_of_a_labelling_tool(tmp_path):
     rows = "Time,Type,Valid\n0.001,NONE,1\n\nStart,End,Type\n0.002,0.004,ELM\n"
     settings = {"table": None, "beside": "labels-{shot}.csv", "columns": {"state": "Type"}}

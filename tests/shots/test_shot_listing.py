@@ -145,6 +145,18 @@ def test_a_mixed_folder(tmp_path):
     assert [entry.name for entry in listed(tmp_path, layout=layout)] == list("123456")
 
 
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["2024_007.csv", "2024_8.xls", "log-2024-7.json"], ["2024_007", "2024_8"]),
+        (["a.csv", "b.csv", "a.json", "c.xls"], ["a", "b", "c"]),
+    ],
+)
+def test_files_that_go_with_a_shot_are_not_shots(tmp_path, names, expected):
+    touch(tmp_path, *names)
+    assert [entry.name for entry in listed(tmp_path)] == expected
+
+
 def test_a_long_table_among_other_files(tmp_path):
     touch(tmp_path, "README.txt", "logbook.xlsx")
     (tmp_path / "all.csv").write_text("shot,t,x\n1,0,0\n2,0,0\n")

@@ -80,6 +80,12 @@ def test_one_windows_byte_far_down(tmp_path, monkeypatch, compiled_from):
     assert open_reader(str(path)).read("note").values[-1] == "5 µs"
 
 
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_a_micro_sign_above_many_plain_rows(tmp_path, encoding):
+    path = save(tmp_path / "7.csv", [["t [µs]", "x"], *([at, at] for at in range(5000))], encoding)
+    assert_allclose(trace(path).time, np.arange(5000) / 1e6)
+
+
 def test_packed_files_that_are_too_large_or_damaged(tmp_path, monkeypatch):
     packed = gzip.compress(b"t,x\n" + b"1,2\n" * 2**19)
     with pytest.raises(BadShotError, match="cut short"):

@@ -1,6 +1,7 @@
 """A commented starting config and shot sheet, from a user's raw files."""
 
 import os
+import re
 import shlex
 from collections import Counter
 from pathlib import Path
@@ -11,7 +12,7 @@ from shotflow.errors import BadShotError, ShotflowError
 from shotflow.files import write_text
 from shotflow.onboard.contents import Contents, contents
 from shotflow.onboard.guess import GUESS, Choices, Draft, draft, quoted
-from shotflow.shots.folder import number_in, possible_shots
+from shotflow.shots.folder import numbers_in, possible_shots
 from shotflow.shots.formats import WORKBOOKS, default_name, ending_of, format_of, whole
 from shotflow.shots.names import safe_name
 from shotflow.shots.pattern import find_files
@@ -35,15 +36,19 @@ def _in_folder(folder: Path, remarks: list[str]) -> list[Path]:
     # Of the files with one number, that of the usual kind is the shot.
     readable.sort(key=lambda path: (-endings[ending_of(path)], ending_of(path) in WORKBOOKS))
     usual = [path for path in readable if ending_of(path) == ending_of(readable[0])]
-    numbers = set(map(number_in, usual))
-    numbered = sum(bool(number_in(path)) for path in readable) > len(readable) / 2
+
+    def shot_of(path: str) -> object:
+        return numbers_in(path) or default_name(path)
+
+    taken = set(map(shot_of, usual))
+    numbered = sum(bool(numbers_in(path)) for path in readable) > len(readable) / 2
     files = []
     for path in found:
         if not format_of(path):
             remarks.append(f"left out {path}: its format is not known")
-        elif numbered and not number_in(path):
+        elif numbered and not numbers_in(path):
             remarks.append(f"left out {path}: unlike the others, its name has no shot number")
-        elif ending_of(path) != ending_of(usual[0]) and number_in(path) in numbers:
+        elif ending_of(path) != ending_of(usual[0]) and shot_of(path) in taken:
             remarks.append(f"left out {path}: it seems to go with a {ending_of(usual[0])} file")
         else:
             files.append(Path(path))
@@ -90,7 +95,7 @@ def _shots(
         remarks += [f"left out {file}: it names no shot" for file in held if not held[file].shots]
         return [(shot, file) for file in sorted(held) for shot in held[file].shots]
     stems = [default_name(str(file)) for file in files]
-    numbers = [number_in(str(file)) or stem for file, stem in zip(files, stems, strict=True)]
+    numbers = [max(re.findall(r"[0-9]+", stem) or [stem], key=len) for stem in stems]
     nested = [safe_name(f"{file.parent.name}-{file.name}") for file in files]
     names = next((one for one in (numbers, stems) if len(set(one)) == len(files)), nested)
     return list(zip(names, files, strict=True))

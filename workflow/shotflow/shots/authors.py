@@ -25,4 +25,4 @@ def made_by_model(author: str, validated: bool = False) -> bool:
     """A model's annotation becomes a person's once they have validated it in TokTagger."""
     if loose(author) == "model":
         return True
-    return not validated and not MODEL_WORDS.isdisjoint(re.findall("[a-z]+", author.lower()))
+    return not validated and not MODEL_WORDS.isdisjoint(re.findall("[a-z]+", loose(author)))

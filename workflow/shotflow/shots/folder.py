@@ -18,27 +18,36 @@ ABOUT_THE_DATA = re.compile(
 )
 
 
-def number_in(path: str) -> str:
-    """The longest number in a file's name, which is the likeliest to be its shot."""
-    name = path.rpartition("/")[2]
-    stem = name[: len(name) - len(ending_of(name))]
-    return max(re.findall(r"[0-9]+", stem), key=len, default="")
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _stem(path: str) -> str:
+    name = _name(path)
+    return name[: len(name) - len(ending_of(name))].casefold()
+
+
+def numbers_in(path: str) -> tuple[int, ...]:
+    """The numbers in a file's name. Files that have the same ones belong to one shot."""
+    return tuple(map(int, re.findall(r"[0-9]+", _stem(path))))
 
 
 def possible_shots(paths: list[str]) -> list[str]:
     """Files of known formats, and others that seem to be further shots: reading says why not."""
-    paths = [path for path in paths if not ABOUT_THE_DATA.fullmatch(path.rpartition("/")[2])]
-    known = {path for path in paths if format_of(path)}
-    numbers = {number_in(path) for path in known}
-    shots = []
-    for path in paths if known else []:
-        name, number = path.rpartition("/")[2], number_in(path)
-        if path in known:
-            shots.append(path)
-        elif ending_of(name) in NOT_DATA or (Path(path).is_dir() and name != number):
-            continue
-        # A file with a known shot's number belongs to that shot.
-        elif (number and number not in numbers) or (numbers == {""} and len(known) > 1):
-            shots.append(path)
-            numbers |= {number} - {""}
-    return shots
+    paths = [path for path in paths if not ABOUT_THE_DATA.fullmatch(_name(path))]
+    shots = set(filter(format_of, paths))
+    others = [path for path in paths if path not in shots and ending_of(path) not in NOT_DATA]
+    if shots and others:
+        stems, numbers = set(map(_stem, shots)), set(map(numbers_in, shots))
+        unnumbered = len(shots) > 1 and numbers == {()}
+        for path in others:
+            stem, own = _stem(path), numbers_in(path)
+            beginnings = {stem[: word.end()] for word in re.finditer("[a-z0-9]+", stem)} | {stem}
+            is_another = beginnings.isdisjoint(stems) and (
+                own not in numbers if own else unnumbered
+            )
+            if is_another and (stem.isdigit() or not Path(path).is_dir()):
+                shots.add(path)
+                stems.add(stem)
+                numbers.add(own)
+    return [path for path in paths if path in shots]

@@ -1,6 +1,7 @@
 """Names of columns and shots, as people spell them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -17,7 +18,8 @@ SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,79}")
 @lru_cache(maxsize=4096)
 def loose(name: str) -> str:
     """The same for `D_alpha`, `d-alpha` and `D Alpha`."""
-    return re.sub(r"[\s_-]+", "_", name.strip().strip("/").casefold())
+    plain = unicodedata.normalize("NFKC", name)
+    return re.sub(r"[\s_-]+", "_", plain.strip().strip("/").casefold())
 
 
 def match(wanted: str, names: Iterable[str]) -> str | None:

@@ -151,13 +151,16 @@ def _below(
     return table
 
 
-def _topmost(header: int, rows: dict[int, list[str]], wanted: set[str]) -> int:
+def _topmost(
+    header: int, rows: dict[int, list[str]], comments: Collection[int], wanted: set[str]
+) -> int:
     """Where a table lies under another of its kind, the upper one is no title to be skipped."""
     keys, above = _keys(rows[header]), [at for at in rows if at < header]
     for at, following in pairwise(above):
         own = _keys(rows[at])
         alike = own <= keys or len(own & keys & wanted) > 1
         has_data = _has_number(rows[following]) or len(rows[following]) == len(rows[at])
+        has_data = has_data and following not in comments
         if alike and own & wanted and has_data and not _has_number(rows[at]):
             return at
     return header
@@ -200,7 +203,7 @@ def _guess(
     header = max([*rows, *filter(may_name_columns, reversed(comments))], key=fitness)
     known, wordy, *_ = fitness(header)
     if known or wordy:
-        header = _topmost(header, rows | {header: filled[header]}, wanted)
+        header = _topmost(header, filled, filled.keys() - rows.keys(), wanted)
         table = _below(lines, header, text, delimiter, clocks)
     else:
         table = Table(list(map(str, range(width))), [None] * width, text, delimiter, first)
@@ -254,6 +257,16 @@ def open_table(
     return sheets[fitting[0]].table
 
 
+def _refuse_rows_above(table: Table, lines: list[str], marks: Collection[str]) -> None:
+    """Sorting in a spreadsheet can move the header down among the rows."""
+    marked = [at for mark in marks for at in table.positions(mark)]
+    for number, line in enumerate(lines, 1):
+        cells = _split(line, table.delimiter)
+        fits = marked and len(cells) == len(table.names) > 2 and not COMMENT.match(line)
+        if fits and all(NUMERIC.fullmatch(cells[at]) for at in marked):
+            raise BadShotError(f"line {number} is a row above the header: move it below")
+
+
 def sections(table: Table, marks: Collection[str]) -> list[Table]:
     """The tables that lie one under another in a file. A header has one of the names `marks`."""
     lines, keys = list(_lines(table.text)), _keys(marks)
@@ -276,4 +289,5 @@ def sections(table: Table, marks: Collection[str]) -> list[Table]:
         else:
             part = replace(table, text=text, skip=0)
         found.append(replace(part, above=start))
+    _refuse_rows_above(found[0], lines[: starts[0]], marks)
     return found

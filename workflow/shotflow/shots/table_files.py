@@ -19,6 +19,7 @@ from shotflow.shots.limits import MAX_UNPACKED_BYTES, MAX_WORKBOOK_BYTES, check_
 Text = bytes | mmap.mmap
 """UTF-8."""
 
+HEAD_BYTES = 2**14
 GZIP, ZIP = b"\x1f\x8b", b"PK\3\4"
 
 
@@ -66,6 +67,16 @@ def _worksheets(path: Path, limit: int) -> dict[str, Text]:
         raise BadShotError(f"the file is damaged, or is not an xlsx workbook ({error})") from None
 
 
+def _as_utf8(data: Text) -> Text:
+    """A digitiser's large file is ASCII below its header, and that part is not copied in vain."""
+    cut = data.find(b"\n", HEAD_BYTES) + 1
+    if not cut or np.frombuffer(data, np.int8)[cut:].min(initial=1) <= 0:  # ASCII is 1 to 127
+        cut = len(data)
+    head = data[:cut]
+    text = head if head.isascii() else decode(head).encode()
+    return data if text == head else b"".join([text, memoryview(data)[cut:]])
+
+
 def table_texts(path: Path, limit: int) -> dict[str, Text]:
     """The text of each worksheet by its name. Other files have one text, with no name."""
     check_bytes(path, limit)
@@ -77,9 +88,7 @@ def table_texts(path: Path, limit: int) -> dict[str, Text]:
         return _worksheets(path, min(limit, MAX_WORKBOOK_BYTES))
     if data[:2] == GZIP:
         data = _unpacked(path, min(limit, MAX_UNPACKED_BYTES))
-    # ASCII is UTF-8 already, which spares a digitiser's large files two copies.
-    if np.frombuffer(data, np.uint8).max(initial=0) > 127:
-        data = decode(bytes(data)).encode()
+    data = _as_utf8(data)
     if b"\0" in data[:1000].partition(b"\n")[0]:
         raise BadShotError("the file is not text that can be read: save it as CSV UTF-8")
     return {"": data}
