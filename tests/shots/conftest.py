@@ -1,5 +1,6 @@
 import functools
 import http.server
+import re
 import threading
 from pathlib import Path
 
@@ -36,6 +37,10 @@ class Handler(http.server.SimpleHTTPRequestHandler):
             self.wfile.write(b"time,")
         elif fault:
             self.send_error(fault)
+        elif self.server.forbidden and re.search(self.server.forbidden, self.path):
+            self.send_error(403)
+        elif not Path(self.translate_path(self.path)).is_file():
+            self.send_error(self.server.missing)
         else:
             super().do_GET()
 
@@ -56,6 +61,7 @@ def server(tmp_path):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
         running.folder, running.url = folder, f"http://127.0.0.1:{running.server_port}"
         running.asked, running.faults, running.signed = [], [], False
+        running.missing, running.forbidden = 404, None
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield running
         running.shutdown()

@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-import zarr
 from numpy.testing import assert_allclose
 
 from shotflow.config.load import load
+from shotflow.config.signals import Layout
+from shotflow.errors import BadShotError
 from shotflow.locations import ROOT
 from shotflow.shots.ingest import ingest, read_entry
 from shotflow.shots.listing import list_shots
+from shotflow.shots.read import from_dataset, read_shot
 from shotflow.shots.store import Store
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
@@ -23,7 +25,9 @@ def study(preset, data, **shots):
     return found.model_copy(update={"shots": found.shots.model_copy(update=shots)})
 
 
-def write_mast(path, version, commit="abc", ip=6e5):
+def write_mast(path, version, commit="abc", ip=6e5, only=None):
+    """A shot as FAIR-MAST has had them since May 2026. `only` ingests one group again."""
+
     def signals(**values):
         return {
             name: ("time", value * ONES, {"units": unit}) for name, (value, unit) in values.items()
@@ -32,7 +36,7 @@ def write_mast(path, version, commit="abc", ip=6e5):
     groups = {
         "summary": signals(ip=(ip, "A"), line_average_n_e=(3e19, "1 / m ** 3"), unused=(1, "")),
         "equilibrium": signals(
-            beta_tor_normal=(2, "T"),
+            beta_tor_normal=(2, ""),
             beta_tor=(5, ""),
             plasma_energy=(9e4, "J"),
             wmhd=(1, "J"),
@@ -44,15 +48,40 @@ def write_mast(path, version, commit="abc", ip=6e5):
         },
         "spectrometer_visible": {
             "filter_spectrometer_dalpha_voltage": (("dalpha_channel", "time"), [ONES, 5 * ONES]),
-            "dalpha_channel": ["XIM_DA/HM10/R", "XIM_DA/HM10/T"],
+            "dalpha_channel": ["HM10/R", "HM10/T"],
         },
     }
-    zarr.create_group(
-        path, zarr_format=version, overwrite=True, attributes={"commit_url": f"a/{commit}"}
-    )
-    for name, variables in groups.items():
-        group = xr.Dataset(variables, {"time": TIME})
-        group.to_zarr(path, group=name, mode="a", zarr_format=version, consolidated=False)
+    stamps = {"commit_url": f"a/{commit}", "ingested_at": "2026-05-20T10:00:00"}
+    for name in [only] if only else groups:
+        group = xr.Dataset(groups[name], {"time": TIME}, stamps)
+        group.to_zarr(path, group=name, mode="w", zarr_format=version, consolidated=False)
+
+
+def test_the_release_is_that_of_the_groups_that_are_read(tmp_path):
+    write_mast(path := tmp_path / "7.zarr", 3)
+    layout = study("mast-response", tmp_path).signals
+    write_mast(path, 3, "def", only="spectrometer_visible")
+    assert read_shot(path, layout).provenance["release"] == "abc"
+    write_mast(path, 3, "def", only="pf_active")
+    with pytest.raises(
+        BadShotError, match=r"mixes releases \(q95 is from abc, solenoid is from def"
+    ):
+        read_shot(path, layout)
+
+
+@pytest.mark.parametrize("held", ["XIM_DA/", ""])
+@pytest.mark.parametrize("asked", ["XIM_DA/", ""])
+def test_channels_match_with_or_without_their_common_prefix(held, asked):
+    names = [held + name for name in ("HM10/R", "HM10/T", "HU10/T")]
+    shot = xr.Dataset({"x": (("c", "time"), np.c_[[1, 2, 3]] * ONES)}, {"time": TIME, "c": names})
+
+    def read(channel):
+        return from_dataset(shot, Layout(inputs={"x": {"channel": asked + channel}}))
+
+    assert (read("HM10/T").signals["x"].values == 2).all()
+    for other in ("R", "T", "HL10/T"):
+        with pytest.raises(BadShotError, match="no channel"):
+            read(other)
 
 
 @pytest.mark.parametrize("version", [2, 3])

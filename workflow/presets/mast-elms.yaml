@@ -14,7 +14,7 @@ signals:
   inputs:
     d_alpha:
       path: spectrometer_visible/filter_spectrometer_dalpha_voltage
-      channel: XIM_DA/HM10/T
+      channel: HM10/T # XIM_DA/HM10/T before May 2026, which matches too
       aliases: [dalpha/dalpha_mid_plane_wide]
       unit: V
       fill: [-999]

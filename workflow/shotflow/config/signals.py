@@ -2,7 +2,15 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, FiniteFloat, PositiveFloat, field_validator, model_validator
+from pydantic import (
+    Field,
+    FiniteFloat,
+    PositiveFloat,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from shotflow.config.base import Frozen, Hertz, Name, Seconds
 from shotflow.config.labels import Labels
@@ -17,9 +25,9 @@ class Signal(Locator):
     file_unit: str | None = None
     """The unit in the raw files. It overrides what a file says."""
     gain: FiniteFloat = 1
-    """A raw value becomes raw * gain + offset, in the file's unit, as for a digitiser's counts."""
+    """A raw value becomes raw * gain + offset, in the file's unit. It overrides a file's gain."""
     offset: FiniteFloat = 0
-    """What is added after `gain`, in the file's unit."""
+    """What is added after `gain`, in the file's unit. It overrides a file's offset."""
     sign: Literal[1, -1, "abs"] = 1
     """Keep the sign, flip it, or take the magnitude."""
     fill: tuple[float, ...] = ()
@@ -44,6 +52,12 @@ class Signal(Locator):
         return (
             {"1": 1, "+1": 1, "-1": -1}.get(sign, sign.lower()) if isinstance(sign, str) else sign
         )
+
+    @model_serializer(mode="wrap")
+    def _leave_unset_out(self, write: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A gain of 1 that was given overrides a file's, and the default does not."""
+        unset = {"gain", "offset"} - self.model_fields_set
+        return {key: value for key, value in write(self).items() if key not in unset}
 
     @field_validator("gain")
     @classmethod
@@ -72,13 +86,15 @@ class Layout(Frozen):
     time_unit: str | None = None
     """The clocks' unit. It is needed where the files do not state one."""
     rate: Hertz | None = None
-    """The sample rate of signals for which the files hold neither a clock nor a rate."""
-    start: Seconds = 0
-    """The time of such a signal's first sample."""
+    """The sample rate of signals that have no clock or rate in the files, or a rounded clock."""
+    start: Seconds | None = None
+    """The time of such a signal's first sample. The default is the file's, or else 0."""
     rate_attribute: str | None = None
     """The attribute that holds a signal's sample rate. Usual names are found unaided."""
     start_attribute: str | None = None
     """The attribute that holds the time of its first sample. Usual names are found unaided."""
+    empty_chunks: bool = False
+    """Zarr: every chunk file that a store lacks was left out for being all the fill value."""
     inputs: dict[Name, Signal] = Field(min_length=1)
     """The model's inputs, in order."""
     targets: dict[Name, Signal] = Field({})

@@ -5,16 +5,18 @@ import numpy as np
 from shotflow.config.signals import Signal
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.shots.shot import Array
-from shotflow.units import factor, stated
+from shotflow.units import factor, is_unscaled, stated
 
-SI_UNITS = ("s", "Hz", "A", "V", "W", "J", "T", "Wb", "m", "Pa")
+COUNTS = ("count", "counts", "bits", "adc", "adu", "lsb")
 
 
-def unit_factor(file_says: str | None, signal: Signal) -> float:
-    """What turns a file's values into the signal's unit."""
+def unit_factor(file_says: str | None, signal: Signal, scaled: bool = False) -> float:
+    """What turns a file's values, once `scaled` by any gain, into the signal's unit."""
+    if scaled and (file_says or "").lower() in COUNTS:
+        file_says = None
     unit = stated(file_says) if signal.file_unit is None else signal.file_unit
     # With no unit asked for, volts can stay volts. Kilovolts could hide a mix of files.
-    if unit is None or (not signal.unit and unit in SI_UNITS):
+    if unit is None or (not signal.unit and is_unscaled(unit)):
         return 1.0
     try:
         return factor(unit, signal.unit)

@@ -1,13 +1,20 @@
 """An xarray Dataset in memory, read like a file."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from shotflow.shots.arrays import Dimensioned, Variable
+import numpy as np
+
+from shotflow.shots.decode import LIMITS, valid_limits
+from shotflow.shots.dimensions import Dimensioned, Variable
+
+PACKING = ("scale_factor", "add_offset", "_Unsigned")
 
 
 class DatasetReader(Dimensioned):
     def __init__(self, dataset: Any) -> None:
+        self.attrs = dataset.attrs
         self.variables = {str(name): one for name, one in dataset.variables.items()}
         super().__init__(Path())
 
@@ -17,7 +24,16 @@ class DatasetReader(Dimensioned):
     def names(self) -> list[str]:
         return list(self.variables)
 
+    def group_attrs(self, group: str) -> Mapping[str, Any]:
+        return dict(self.attrs)
+
     def variable(self, name: str) -> Variable | None:
         if (found := self.variables.get(name)) is None:
             return None
-        return Variable(found, tuple(map(str, found.dims)), found.attrs)
+        attrs = dict(found.attrs)
+        # xarray unpacks what it opens, but leaves the valid range in packed units.
+        if found.encoding.keys() & PACKING and attrs.keys() & LIMITS:
+            stored = np.dtype(found.encoding.get("dtype", found.dtype))
+            low, high = valid_limits(found.encoding | attrs, stored)
+            attrs["valid_range"] = np.array([low, high])
+        return Variable(found, tuple(map(str, found.dims)), attrs)

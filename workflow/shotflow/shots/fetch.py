@@ -23,6 +23,10 @@ class NotFoundError(BadShotError):
     """The server has no such file."""
 
 
+class ForbiddenError(ShotflowError):
+    """The server answers 403, as S3 does for a missing key too where listing is not allowed."""
+
+
 def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
@@ -70,8 +74,8 @@ def _bucket(name: str, endpoint: str | None, anonymous: bool) -> Any:
     )
 
 
-def _refused(url: str) -> ShotflowError:
-    return ShotflowError(f"the server refuses {public(url)}: check the address and your access")
+def _refused(url: str, kind: type[ShotflowError] = ShotflowError) -> ShotflowError:
+    return kind(f"the server refuses {public(url)}: check the address and your access")
 
 
 def _save(url: str, size: int, pieces: Iterable[Any], path: Path) -> None:
@@ -93,7 +97,9 @@ def _from_http(url: str, path: Path) -> None:
             if response.status_code in (404, 410):
                 raise NotFoundError(f"the server has no {public(url)}")
             if response.status_code in (401, 403):
-                raise _refused(url)
+                raise _refused(
+                    url, ForbiddenError if response.status_code == 403 else ShotflowError
+                )
             response.raise_for_status()
             size = int(response.headers.get("Content-Length", 0))
             _save(url, size, response.iter_content(2**20), path)
@@ -114,7 +120,9 @@ def _from_s3(url: str, path: Path) -> None:
             response = bucket.get(parts.path.lstrip("/"))
         except FileNotFoundError:
             raise NotFoundError(f"the server has no {url}") from None
-        except (exceptions.PermissionDeniedError, exceptions.UnauthenticatedError):
+        except exceptions.PermissionDeniedError:
+            raise _refused(url, ForbiddenError) from None
+        except exceptions.UnauthenticatedError:
             raise _refused(url) from None
         _save(url, response.meta["size"], response.stream(2**20), path)
 

@@ -1,6 +1,6 @@
 """Read one shot as a study's layout describes it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,20 @@ from shotflow.shots.clean import clean_values, saturated_share, unit_factor
 from shotflow.shots.dataset import DatasetReader
 from shotflow.shots.file_state import path_state
 from shotflow.shots.formats import default_name
+from shotflow.shots.gain import gain_and_offset
 from shotflow.shots.listing import shot_order
+from shotflow.shots.names import shot_name
 from shotflow.shots.read_labels import read_labels
-from shotflow.shots.reader import open_reader, reading
-from shotflow.shots.shot import Shot, Trace
-from shotflow.shots.source import AbsentError, Source, numbers, wanted_paths
+from shotflow.shots.reader import numbers, open_reader, reading
+from shotflow.shots.shot import Array, Shot, Trace
+from shotflow.shots.source import (
+    AbsentError,
+    Located,
+    PlaceholderError,
+    Source,
+    is_blank,
+    wanted_paths,
+)
 from shotflow.units import stated
 
 ABSENT = Trace(np.empty(0), np.empty(0, np.float32))
@@ -25,32 +34,71 @@ ABSENT = Trace(np.empty(0), np.empty(0, np.float32))
 _long_table: dict[object, Source] = {}
 
 
-def _signal(source: Source, key: str, signal: Signal, required: bool) -> Trace:
+def _absent(source: Source, key: str, signal: Signal, cause: str) -> Trace:
+    taken = "zero" if signal.absent == "idle" else "a gap"
+    source.notes.append(f"{key} is absent, and is taken as {taken}: {cause}")
+    return ABSENT
+
+
+def _trace(source: Source, found: Located, signal: Signal) -> Trace:
+    raw = numbers(found.raw, found.values)
+    # A gain that the whole file states may be meant for counts, but hardly for final values.
+    around = source.levels(found.path, found.raw)[1:] if found.raw.holds_counts else []
+    gain, offset = gain_and_offset(found.raw, signal, around)
+    to_unit = unit_factor(found.raw.unit, signal, scaled=gain != 1)
+    gain, offset = gain * to_unit, offset * to_unit
+    source.notes += found.clock.notes(raw)
+    return Trace(*found.clock.place(clean_values(raw, signal, gain, offset)), gain, offset)
+
+
+def _why_empty(raw: Array, trace: Trace) -> str:
+    if np.isfinite(raw).any():
+        ends = np.array([raw[np.isfinite(raw)].min(), raw[np.isfinite(raw)].max()], float)
+        low, high = sorted(ends * trace.gain + trace.offset)
+        return f"every value ({low:g} to {high:g}) is a fill or out of range: check unit and sign"
+    if np.isinf(raw).any():
+        return "every value is infinite, or marked as invalid by the file"
+    return "every value is NaN or empty (set `absent` if it may be)"
+
+
+def _signal(
+    source: Source, key: str, signal: Signal, required: bool, origins: dict[str, Mapping[str, str]]
+) -> Trace:
     try:
         found = source.locate(key, signal)
     except AbsentError as error:
-        if not required:
+        if required:
+            cause = str(error) or source.missing(signal.path or key)
+            cure = "" if isinstance(error, PlaceholderError) else "path or aliases, or "
+            raise BadShotError(f"{cause} (set {cure}`absent` if it may be)") from None
+        if not isinstance(error, PlaceholderError):
             source.facts.setdefault("not_in_file", []).append(key)
-            return ABSENT
-        cause = str(error) or source.missing(signal.path or key)
-        raise BadShotError(f"{cause} (set path or aliases, or `absent` if it may be)") from None
-    to_unit = unit_factor(found.raw.unit, signal)
-    gain, offset = signal.gain * to_unit, signal.offset * to_unit
-    raw = numbers(found.raw, found.values)
-    values = clean_values(raw, signal, gain, offset)
-    source.notes += found.clock.notes(raw)
-    values = found.clock.arrange(values)
-    if not np.isnan(values).all():
-        return Trace(found.clock.time, values, gain, offset)
-    if np.isfinite(raw).any():
-        low, high = sorted(end * gain + offset for end in (np.nanmin(raw), np.nanmax(raw)))
-        cause = f"every value ({low:g} to {high:g}) is a fill or out of range: check unit and sign"
-        source.notes.append(f"{key}: {cause}")
-    else:
-        cause = "every value is NaN or empty (set `absent` if it may be)"
-    if required:
+        return _absent(source, key, signal, str(error) or f"the file has no {signal.path or key!r}")
+    if signal.compare and found.raw.origin:
+        origins[key] = found.raw.origin
+    trace = _trace(source, found, signal)
+    if not np.isnan(trace.values).all():
+        if signal.absent == "idle" and is_blank(found.values):
+            return _absent(source, key, signal, "every value is NaN or empty")
+        return trace
+    cause = _why_empty(found.values, trace)
+    # Values that are wrong are not those of an actuator that was off.
+    wrong = signal.absent == "idle" and not np.isin(found.values, signal.fill).all()
+    if required or wrong:
         raise BadShotError(cause)
-    return ABSENT
+    return _absent(source, key, signal, cause.partition(" (set")[0])
+
+
+def _origin(origins: dict[str, Mapping[str, str]]) -> Mapping[str, str]:
+    """The one release that a shot's signals are from. Scales may differ between releases."""
+    releases = {origin["release"]: key for key, origin in origins.items()}
+    if len(releases) > 1:
+        listed = ", ".join(f"{key} is from {release}" for release, key in releases.items())
+        raise BadShotError(
+            f"it mixes releases ({listed}): fetch it again, or set `compare: false` on a signal "
+            "that is the same in both"
+        )
+    return next(iter(origins.values()), {})
 
 
 def _disjoint(signals: dict[str, Trace], required: list[str]) -> list[str]:
@@ -77,10 +125,11 @@ def _assemble(
     declared = source.layout.signals if truth else source.layout.inputs
     required = [key for key in declared if declared[key].absent == "error" and key not in optional]
     signals, labels, problems = dict.fromkeys(declared, ABSENT), None, dict[str, list[str]]()
+    origins: dict[str, Mapping[str, str]] = {}
     for key in [*declared, *(["labels"] if truth and source.layout.labels else [])]:
         try:
             if key in declared:
-                signals[key] = _signal(source, key, declared[key], key in required)
+                signals[key] = _signal(source, key, declared[key], key in required, origins)
             else:
                 labels = read_labels(source, location, name, signals)
         except BadShotError as error:
@@ -88,7 +137,7 @@ def _assemble(
     messages = [f"{', '.join(keys)}: {problem}" for problem, keys in problems.items()]
     if messages := messages + _disjoint(signals, required):
         raise BadShotError((f"shot {name}: " if source.shot else "") + "; ".join(messages))
-    provenance: dict[str, Any] = source.reader.provenance() | source.facts
+    provenance: dict[str, Any] = {**source.reader.provenance(), **_origin(origins), **source.facts}
     saturated = {
         key: saturated_share(signals[key].values, signal.saturation)
         for key, signal in declared.items()
@@ -133,7 +182,7 @@ def named_shots(location: str, layout: Layout) -> list[str]:
 def read_shot(
     location: str | Path,
     layout: Layout,
-    name: str | None = None,
+    name: str | int | None = None,
     truth: bool = True,
     optional: Collection[str] = (),
     origin: str | None = None,
@@ -144,10 +193,11 @@ def read_shot(
     the file is a copy.
     """
     where = origin or str(location)
+    chosen = name if name is None or isinstance(name, str) else shot_name(name)
 
     def read(source: Source) -> Shot:
-        source.select(name, strict=truth)
-        return _assemble(source, where, name or default_name(where), truth, optional)
+        source.select(chosen, strict=truth)
+        return _assemble(source, where, chosen or default_name(where), truth, optional)
 
     shot: Shot = _with_source(str(location), layout, truth, read)
     return shot
@@ -166,7 +216,8 @@ def from_dataset(dataset: Any, layout: Layout, optional: Collection[str] = ()) -
         if "shotflow_format" in dataset.attrs:  # a store's signals are clean already
             own |= {"sign": 1, "fill": (), "file_unit": None, "gain": 1, "offset": 0}
         elif key in dataset.variables and stated(dataset[key].attrs.get("units")):
-            own["file_unit"] = None
+            # A gain's result is in the config's unit, whatever the counts are called.
+            own["file_unit"] = None if signal.gain == 1 else signal.file_unit
         inputs[key] = signal.model_copy(update=own)
     settings = {"inputs": inputs, "time": None, "time_unit": "s"}
     source = Source(DatasetReader(dataset), layout.model_copy(update=settings))

@@ -1,8 +1,10 @@
 """What a reader must do, and which reader opens a file."""
 
 import errno
+import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +20,8 @@ from shotflow.shots.shot import Array
 EXTRAS = {"imas": "imas", "mdsthin": "mdsplus", "netCDF4": "netcdf"}
 # The machine's fault and not the file's: the job fails, so that it can be run again.
 PASSING = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENOMEM, errno.ESTALE}
+INVALID = math.inf
+"""A sample that its file marks as wrong. It is missing even where NaN means an idle actuator."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,38 @@ class Raw:
     """Attributes, which may give a sample rate and a start."""
     fault: str | None = None
     """Why `values` are text and not numbers."""
+    outer: Sequence[Mapping[str, Any]] = ()
+    """The attributes of the groups that hold it, from the nearest to the file's own."""
+    clock_is_nearby: bool = False
+    """`clock` only lies near it in the file, so its own rate and start come first."""
+    counts: bool = False
+    """The file holds integers, though `values` may be floats to make room for NaN."""
+    unstored: Array | None = None
+    """The samples that the file does not hold, and that its library has filled in."""
+    refusal: ShotflowError | None = None
+    """Set if a server refused those samples, and so may have them."""
+    origin: Mapping[str, str] = field(default_factory=dict)
+    """What the file says of this array's origin, such as its `release`."""
+    note: str | None = None
+    """A choice that the reader made, for the report."""
+
+    @property
+    def holds_counts(self) -> bool:
+        return self.counts or self.values.dtype.kind in "iu"
+
+
+def numbers(raw: Raw, values: Array) -> Array:
+    if values.dtype.kind not in "fiubm":
+        kind = "text" if values.dtype.kind in "USTO" else values.dtype
+        raise BadShotError(raw.fault or f"it holds {kind}, not plain numbers")
+    return values
 
 
 class Reader(ABC):
     """An open raw file. `wanted` holds the paths that a study may ask for."""
+
+    has_scalars = False
+    """Whether a rate, a start or a gain may be a variable of its own in this format."""
 
     def __init__(self, path: Path, wanted: Collection[str] = ()) -> None:
         self.path, self.wanted = path, wanted
@@ -72,18 +104,37 @@ class Reader(ABC):
         pass
 
 
-def usual_clock(name: str, names: Collection[str]) -> str | None:
-    """The clock that is named after an array, or else lies beside it or in a group above."""
+def may_be_a_temperature(path: str) -> bool:
+    """`T` and `T_coil` may be temperatures, where `t` and `t_coil` are clocks."""
+    return "T" in re.split(r"[\s_-]+", path.rpartition("/")[2])
+
+
+def _clocks_near(name: str, names: Collection[str]) -> Iterator[str]:
     folder, _, leaf = name.rpartition("/")
     leaves = [f"{leaf}_time", f"time_{leaf}", f"{leaf}_t", f"t_{leaf}", *CLOCKS]
     while True:
         siblings = [other for other in names if other.rpartition("/")[0] == folder]
         for candidate in leaves:
             if found := match(f"{folder}/{candidate}".lstrip("/"), siblings):
-                return found
+                yield found
         if not folder:
-            return None
+            return
         folder = folder.rpartition("/")[0]
+
+
+def usual_clock(name: str, names: Collection[str]) -> str | None:
+    """The clock that is named after an array, or else lies beside it or in a group above."""
+    last_resort = None
+    for found in _clocks_near(name, names):
+        if not may_be_a_temperature(found):
+            return found
+        last_resort = last_resort or found
+    return last_resort
+
+
+def damaged(error: Exception) -> str:
+    cause = str(error).strip().partition("\n")[0][:200]
+    return f"cut short, damaged or of another format ({type(error).__name__}: {cause})"
 
 
 def shown(location: str) -> str:
@@ -110,11 +161,7 @@ def reading(location: str) -> Iterator[None]:
             raise
         if isinstance(error, PermissionError):
             raise BadShotError(f"{location}: you have no permission to read it") from error
-        cause = str(error).strip().partition("\n")[0][:200]
-        raise BadShotError(
-            f"{shown(location)}: the file is cut short, damaged or of another format "
-            f"({type(error).__name__}: {cause})"
-        ) from error
+        raise BadShotError(f"{shown(location)}: the file is {damaged(error)}") from error
 
 
 def open_reader(location: str, format: str | None = None, wanted: Collection[str] = ()) -> Reader:

@@ -1,6 +1,8 @@
 """An open raw file seen through a study's layout: its shots, and their arrays on clocks."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -8,19 +10,27 @@ from typing import Any
 import numpy as np
 
 from shotflow.config.locator import Locator
-from shotflow.config.signals import Layout
+from shotflow.config.signals import Layout, Signal
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.plugins import suggestion
-from shotflow.shots.arrays import text
-from shotflow.shots.clocks import Clock, regular_clock, time_unit, to_seconds
-from shotflow.shots.names import SHOT_COLUMNS, match, shot_key, shot_name
-from shotflow.shots.reader import Raw, Reader
+from shotflow.shots.arrays import squashed, text
+from shotflow.shots.channels import find_channel
+from shotflow.shots.clocks import Clock
+from shotflow.shots.gain import NAMES
+from shotflow.shots.names import SHOT_COLUMNS, shot_key, shot_name
+from shotflow.shots.reader import Raw, Reader, damaged
 from shotflow.shots.shot import Array
-from shotflow.units import factor
+from shotflow.shots.timebase import Timebase
+from shotflow.shots.timing import is_timing
+from shotflow.shots.unstored import CURE, check_stored
 
 
 class AbsentError(BadShotError):
     """The file lacks a signal, which the layout may allow."""
+
+
+class PlaceholderError(AbsentError):
+    """The file has a signal's path, but nothing in it."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +40,7 @@ class Located:
     values: Array
     raw: Raw
     clock: Clock
+    path: str
 
 
 def wanted_paths(layout: Layout, truth: bool) -> list[str]:
@@ -42,28 +53,83 @@ def wanted_paths(layout: Layout, truth: bool) -> list[str]:
     return [path for path in (*paths, layout.time, *shots) if path]
 
 
-def numbers(raw: Raw, values: Array) -> Array:
-    if values.dtype.kind not in "fiubm":
-        kind = "text" if values.dtype.kind in "USTO" else values.dtype
-        raise BadShotError(raw.fault or f"it holds {kind}, not plain numbers")
-    return values
+def is_blank(values: Array) -> bool:
+    """Whether there are no samples, or only empty ones. The first one mostly settles it."""
+    if not values.size:
+        return True
+    if values.dtype.kind == "f":
+        return bool(np.isnan(values.flat[0]) and np.isnan(values).all())
+    return values.dtype.kind in "USO" and not any(
+        one is not None and text(one) for one in values.flat
+    )
 
 
 class Source:
     def __init__(self, reader: Reader, layout: Layout) -> None:
         self.reader, self.layout = reader, layout
         self.raws: dict[str, Raw] = {}
-        self.clocks: dict[object, Clock] = {}
+        self.timebase = Timebase(self)
         self.shot: str | None = None
         self.notes: list[str] = []
         self.unnamed_rows = 0
         self.facts: dict[str, Any] = {}
         """What reading has found out about the chosen shot, for its provenance."""
 
-    def read(self, path: str) -> Raw:
+    def stored(self, path: str) -> Raw:
+        """An array as the reader gives it. One that cannot be read spoils no other."""
         if path not in self.raws:
-            self.raws[path] = self.reader.read(path)
+            try:
+                self.raws[path] = self.reader.read(path)
+            except (ShotflowError, ImportError, MemoryError, ConnectionError, TimeoutError):
+                raise
+            except Exception as error:
+                if isinstance(error, OSError) and error.errno:  # not this array's fault
+                    raise
+                raise BadShotError(f"{path} is {damaged(error)}") from error
         return self.raws[path]
+
+    def read(self, path: str) -> Raw:
+        """An array, with no clock if the one that has a clock's name is not its own."""
+        raw = self.stored(path)
+        with suppress(BadShotError):  # a clock that cannot be read is reported where it is used
+            if isinstance(raw.clock, str) and not self.timebase.is_clock_of(raw.clock, path, raw):
+                return replace(raw, clock=None)
+        return raw
+
+    @cached_property
+    def _scalars(self) -> dict[str, dict[str, Any]]:
+        """Each group's variables that are one number, and are named like a rate, start or gain."""
+        named = [self.layout.rate_attribute or "", self.layout.start_attribute or ""]
+        names = {*map(squashed, named), *NAMES["gain"], *NAMES["offset"]}
+        found: dict[str, dict[str, Any]] = {}
+        for path in self.reader.names() if self.reader.has_scalars else ():
+            group, _, leaf = path.rpartition("/")
+            if any(
+                is_timing(one) or squashed(one) in names
+                for one in (leaf, leaf.partition("_")[2], leaf.rpartition("_")[2])
+                if one
+            ):
+                with suppress(BadShotError):
+                    if (raw := self.stored(path)).values.size == 1:
+                        unit = {f"{leaf}_units": raw.unit} if raw.unit else {}
+                        found.setdefault(group, {}).update({leaf: raw.values.flat[0], **unit})
+        return found
+
+    def levels(self, path: str, raw: Raw) -> list[Mapping[str, Any]]:
+        """An array's own attributes, and then what its surroundings say, from the nearest on."""
+        *folders, leaf = path.split("/")
+        scalars = [
+            self._scalars.get("/".join(folders[:n]), {}) for n in range(len(folders), -1, -1)
+        ]
+        own = {
+            key.removeprefix(f"{leaf}_"): one
+            for key, one in scalars[0].items()
+            if key.startswith(f"{leaf}_")
+        }
+        levels = [raw.attrs, own, self._scalars.get(path, {})]
+        for depth, group in enumerate(scalars):
+            levels += [*raw.outer[depth : depth + 1], group]
+        return [*levels, *raw.outer[len(scalars) :]]
 
     def missing(self, path: str) -> str:
         """Listing a file can be slow, so this message is made only when it will be shown."""
@@ -74,9 +140,16 @@ class Source:
     def shot_column(self) -> Array | None:
         candidates = (self.layout.shot,) if self.layout.shot else SHOT_COLUMNS
         signals = {where.path or key for key, where in self.layout.signals.items()}
-        found = (self.reader.find(name) for name in candidates if name not in signals)
-        for path in filter(None, found):
-            column = np.ravel(self.read(path).values)
+        for name in candidates:
+            try:
+                path = None if name in signals else self.reader.find(name)
+                column = np.ravel(self.stored(path).values) if path else np.empty(0)
+            except BadShotError:
+                if self.layout.shot:
+                    raise
+                continue
+            if not len(column) or column.dtype.kind in "Vc":
+                continue
             if self.layout.shot or column.dtype.kind not in "fiu":
                 return column
             # A column called `pulse` may be a waveform or a flag instead.
@@ -110,7 +183,7 @@ class Source:
 
     def select(self, name: str | None, strict: bool) -> None:
         """Choose the shot to read. With `strict`, a file that names one shot must name this."""
-        self.clocks, self.notes, self.facts, self.shot = {}, [], {}, None
+        self.timebase, self.notes, self.facts, self.shot = Timebase(self), [], {}, None
         held, own = list(islice(self.shots, 4)), self.by_key.get(shot_key(name or "?"))
         if len(held) > 1 and own:
             self.shot = own
@@ -126,7 +199,7 @@ class Source:
         elif held and name and not own and name.isdigit():
             self.notes.append(f"the file calls this shot {held[0]}")
 
-    def _of_shot(self, values: Array) -> Array:
+    def of_shot(self, values: Array) -> Array:
         """A long table's rows of the chosen shot."""
         if self.shot is None or self.shot_column is None:
             return values
@@ -136,52 +209,9 @@ class Source:
             raise BadShotError("it is not as long as the column of shots")
         return values[..., self.shots[self.shot]]
 
-    def _time_unit(self, times: Raw, name: str) -> str | None:
-        """What the file says comes first, if it is a unit of time."""
-        own, usual = time_unit(times, name), self.layout.time_unit
-        try:
-            if own and usual and factor(own, usual) != 1:
-                self.notes.append(f"time is read in {own}, as the file says, not in {usual}")
-        except ShotflowError:
-            return usual
-        return own or usual
-
-    def _clock(self, raw: Raw, where: Locator) -> Clock | None:
-        given = where.time or self.layout.time
-        clock = self.reader.find(given) if given else raw.clock
-        if clock is None:
-            if given:
-                raise BadShotError(f"the clock: {self.missing(given)}")
-            return None
-        times, name = (self.read(clock), clock) if isinstance(clock, str) else (clock, "")
-        if (key := (name or id(times), where.time_unit)) not in self.clocks:
-            try:
-                values = self._of_shot(np.atleast_1d(numbers(times, times.values).squeeze()))
-            except BadShotError as error:
-                raise BadShotError(f"the clock: {error}") from None
-            if values.ndim != 1:
-                raise BadShotError(f"the clock has the shape {values.shape}, and must be 1-D")
-            unit = where.time_unit or self._time_unit(times, name)
-            self.clocks[key] = self._shared(to_seconds(values, unit))
-        return self.clocks[key]
-
-    def _regular_clock(self, raw: Raw, where: Locator, size: int) -> Clock:
-        if not (regular := regular_clock(raw, self.layout, where.time_unit)):
-            raise BadShotError("it has no clock: set its time, signals.time or signals.rate")
-        start, rate = regular
-        self.clocks[regular, size] = self._shared(start + np.arange(size) / rate)
-        return self.clocks[regular, size]
-
-    def _shared(self, seconds: Array) -> Clock:
-        """Equal clocks are one object, so that later stages work on each once."""
-        for clock in self.clocks.values():
-            if clock.order is None and np.array_equal(clock.time, seconds):
-                return clock
-        return Clock.of(seconds)
-
     def _channel(self, raw: Raw, where: Locator, clock: Clock | None) -> Array:
         names = raw.channels if len(raw.channels or ()) > 1 or where.channel else None
-        values = self._of_shot(raw.values if names else np.atleast_1d(raw.values.squeeze()))
+        values = self.of_shot(raw.values if names else np.atleast_1d(raw.values.squeeze()))
         if values.ndim == 1:
             return values
         if values.ndim > 2:
@@ -192,26 +222,47 @@ class Source:
             names = [str(at) for at in range(len(values))]
         if where.channel is None:
             raise BadShotError(f"it has several channels: set channel; {suggestion('', names)}")
-        if (found := match(where.channel, names)) is None:
+        if (found := find_channel(where.channel, names)) is None:
             raise AbsentError(f"no channel {where.channel!r}: {suggestion(where.channel, names)}")
         return values[names.index(found)]
 
+    def _refuse_a_placeholder(self, raw: Raw, where: Locator) -> None:
+        """Exporters mark what they lack in these ways, often with no clock to match."""
+        if raw.fault or raw.unstored is not None or (self.shot and raw.values.size > 1):
+            return
+        fills = where.fill if isinstance(where, Signal) else ()
+        if is_blank(raw.values) or (raw.values.size == 1 and raw.values.flat[0] in fills):
+            raise PlaceholderError("every value is NaN or empty")
+
+    def _locate(self, key: str, path: str, raw: Raw, where: Locator) -> Located:
+        self._refuse_a_placeholder(raw, where)
+        clock = self.timebase.clock(path, raw, where)
+        values = self._channel(raw, where, clock)
+        if raw.unstored is not None:
+            unstored = self._channel(replace(raw, values=raw.unstored), where, clock)
+            if unstored.all() and not (self.layout.empty_chunks or raw.refusal):
+                raise PlaceholderError(f"the store has none of its chunk files: {CURE}")
+            notes = check_stored(values, unstored, raw, self.layout)
+            self.notes += [f"{key}: {note}" for note in notes]
+        size = len(values)
+        clock = clock or self.timebase.regular(path, raw, where, size)
+        if clock.size != size:
+            raise BadShotError(f"it has {size} samples, its clock {clock.size}: set its time")
+        if raw.note:
+            self.notes.append(raw.note)
+        if not isinstance(where, Signal) and values.dtype.kind == "f":
+            values = np.where(np.isinf(values), np.nan, values)  # an invalid label is no label
+        return Located(values, raw, clock, path)
+
     def locate(self, key: str, where: Locator) -> Located:
-        """The first of a signal's paths that the file has."""
-        absence = None
+        """The first of a signal's paths at which the file has something."""
+        kind, cause = AbsentError, ""
         for path in filter(None, map(self.reader.find, where.paths(key))):
-            raw = self.read(path)
-            if path == raw.clock and path not in where.paths(key):  # `T` is not the clock `t`
-                continue
-            clock = self._clock(raw, where)
+            if path == self.stored(path).clock and path not in where.paths(key):
+                continue  # `T` is not the clock `t`
             try:
-                values = self._channel(raw, where, clock)
+                return self._locate(key, path, self.read(path), where)
             except AbsentError as error:
-                absence = error
-                continue
-            size = len(values)
-            clock = clock or self._regular_clock(raw, where, size)
-            if clock.size != size:
-                raise BadShotError(f"it has {size} samples, its clock {clock.size}: set its time")
-            return Located(values, raw, clock)
-        raise absence or AbsentError("")
+                if kind is not PlaceholderError:
+                    kind, cause = type(error), str(error)
+        raise kind(cause)

@@ -1,37 +1,66 @@
 """HDF5: a dataset a signal, a group a signal with its `data` and `time`, or a compound table."""
 
-from collections import ChainMap
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import h5py
+import numpy as np
 
-from shotflow.shots.arrays import attribute, text, unit_of, unpack
-from shotflow.shots.clocks import RATES, STARTS, STEPS
+from shotflow.errors import BadShotError
+from shotflow.shots.arrays import attribute, text, unit_of
+from shotflow.shots.clocks import OTHER_QUANTITY, is_time_unit
+from shotflow.shots.decode import unpack
 from shotflow.shots.limits import check_shape
-from shotflow.shots.names import match
+from shotflow.shots.names import CLOCKS, loose, match
 from shotflow.shots.reader import Raw, Reader, usual_clock
+from shotflow.shots.shot import Array
 
 DATA = ("data", "values", "value", "signal")
+# What h5py raises for a link that leads nowhere, or a type that NumPy lacks.
+ODD_ENTRY = (OSError, KeyError, TypeError, ValueError, RuntimeError)
+
+
+def _attrs(node: Any) -> dict[str, Any]:
+    found = {}
+    for key in node.attrs:
+        with suppress(*ODD_ENTRY):
+            if not isinstance(value := node.attrs[key], h5py.Empty):
+                found[text(key)] = value
+    return found
+
+
+def _node(group: h5py.Group, name: str) -> Any:
+    with suppress(*ODD_ENTRY):
+        return group.get(name)
+    return None
 
 
 class Hdf5Reader(Reader):
+    has_scalars = True
+
     def open(self) -> None:
         self.file = h5py.File(self.path, "r", locking=False)
+        self.groups: dict[str, dict[str, Any]] = {}
 
-    def _walk(self, group: h5py.Group, above: tuple[Any, ...] = ()) -> Iterator[str]:
+    def _walk(self, group: h5py.Group, prefix: str, above: tuple[Any, ...] = ()) -> Iterator[str]:
         # `visit` would give only one name of a clock that several groups link to.
         for leaf in group:
-            node, name = group.get(leaf), f"{group.name}/{leaf}".lstrip("/")
+            node, name = _node(group, leaf), f"{prefix}{leaf}"
             if isinstance(node, h5py.Dataset):
-                yield from [f"{name}/{field}" for field in node.dtype.names or ()] or [name]
+                with suppress(*ODD_ENTRY):
+                    yield from [f"{name}/{field}" for field in node.dtype.names or ()] or [name]
             elif isinstance(node, h5py.Group) and node not in above and leaf != "#refs#":
-                yield from self._walk(node, (*above, group))
+                yield from self._walk(node, f"{name}/", (*above, group))
 
     @cached_property
     def paths(self) -> list[str]:
-        return list(self._walk(self.file))
+        return list(self._walk(self.file, ""))
+
+    @cached_property
+    def top(self) -> list[str]:
+        return list(map(text, self.file))
 
     def names(self) -> list[str]:
         split = (path.rpartition("/") for path in self.paths)
@@ -41,55 +70,92 @@ class Hdf5Reader(Reader):
 
     def _dataset(self, name: str) -> tuple[h5py.Dataset, str] | None:
         """The dataset that a path stands for, with its own path."""
-        node = self.file.get(name)
+        node = _node(self.file, name)
         if isinstance(node, h5py.Group) and (leaf := next((at for at in DATA if at in node), None)):
-            node, name = node.get(leaf), f"{name}/{leaf}"
+            node, name = _node(node, leaf), f"{name}/{leaf}"
         return (node, name) if isinstance(node, h5py.Dataset) else None
+
+    def _refuse_a_broken_link(self, name: str) -> None:
+        """The signal was recorded, and is somewhere else. It must not pass for absent."""
+        node = self.file
+        for leaf in (*name.split("/"), DATA[0]):
+            if not isinstance(node, h5py.Group) or leaf not in list(node):
+                return
+            if (node := _node(node, leaf)) is None:
+                raise BadShotError(f"the link {leaf!r} is broken: copy what it links to as well")
 
     def find(self, name: str) -> str | None:
         name = name.strip("/")
         if name and self._dataset(name):
             return name
         # Most files lack most aliases, and walking a large file is slow.
-        if not match(name.partition("/")[0], self.file):
+        if not match(name.partition("/")[0], self.top):
             return None
+        self._refuse_a_broken_link(name)
         return match(name, {*self.names(), *self.paths})
 
-    def _clock(self, dataset: h5py.Dataset, path: str, attrs: dict[str, Any]) -> str | None:
-        if "DIMENSION_LIST" in dataset.attrs:
+    def _scale(self, dataset: h5py.Dataset) -> str | None:
+        """The dimension scale that is a clock. A profile has one for its radius too."""
+        scales = []
+        with suppress(*ODD_ENTRY):
             scales = [axis[0] for axis in dataset.dims if len(axis)]
-            scales = [
-                scale for scale in scales if "not a netCDF" not in text(scale.attrs.get("NAME", ""))
-            ]
-            if scales:
-                return str(max(scales, key=len).name).lstrip("/")
+        ranks = {}
+        for scale in scales:
+            attrs, path = _attrs(scale), str(scale.name).lstrip("/")
+            unit, leaf = unit_of(attrs) or "", loose(path.rpartition("/")[2])
+            if "not a netCDF" not in text(attrs.get("NAME", "")):
+                timed = is_time_unit(unit) or "time" in leaf or leaf in CLOCKS
+                if timed or not OTHER_QUANTITY.fullmatch(unit):
+                    ranks[path] = (timed, len(scale))
+        return max(ranks, key=ranks.__getitem__, default=None)
+
+    def _clock(self, dataset: h5py.Dataset, path: str) -> tuple[str | None, bool]:
+        """Its clock, and whether that only lies nearby."""
+        if "DIMENSION_LIST" in dataset.attrs and (scale := self._scale(dataset)):
+            return scale, False
         folder, _, leaf = path.rpartition("/")
         if leaf in DATA and f"{folder}/time" in self.file:
-            return f"{folder}/time".lstrip("/")
+            return f"{folder}/time".lstrip("/"), False
         guess = usual_clock(path, self.paths)
-        # A clock that only lies nearby does not outrank the array's own rate and start.
-        if guess and attribute(attrs, *RATES, *STEPS) is not None:
-            fits = guess in self.file and self.file[guess].size in dataset.shape
-            return guess if fits and attribute(attrs, *STARTS) is None else None
-        return guess
+        return guess, loose((guess or "").rpartition("/")[2]) in CLOCKS
+
+    def _group_attrs(self, path: str) -> dict[str, Any]:
+        if path not in self.groups:
+            self.groups[path] = _attrs(self.file[path])
+        return self.groups[path]
+
+    def stored(self, dataset: h5py.Dataset) -> Array:
+        """A dataset's values, before any attribute is applied."""
+        return np.empty(0) if dataset.shape is None else np.asarray(dataset[()])
 
     def read(self, name: str) -> Raw:
         table, _, field = name.rpartition("/")
         dataset, path = self._dataset(name) or (self.file[table], name)
         check_shape(name, dataset.shape or ())
-        values = dataset[field] if dataset.dtype.names else dataset[()]
-        own = dict(dataset.attrs)
-        group = dict(dataset.parent.attrs)
-        mine = group | own if path.rpartition("/")[2] in DATA else own
-        channels = attribute(mine, "channels", "channel_names", "columns")
-        if channels is not None and dataset.ndim == 2 and not isinstance(channels, str):
+        values = dataset[field] if dataset.dtype.names else self.stored(dataset)
+        *folders, leaf = path.split("/")
+        groups = ("/" + "/".join(folders[:depth]) for depth in range(len(folders), -1, -1))
+        attrs, outer = _attrs(dataset), list(map(self._group_attrs, groups))
+        if leaf in DATA:  # the group is the signal
+            attrs = outer.pop(0) | attrs
+        if dataset.dtype.kind in "fiu" and dataset.fillvalue:  # 0 is only HDF5's default
+            attrs["fillval"] = attribute(attrs, "fillval") or dataset.fillvalue
+        channels = attribute(attrs, "channels", "channel_names", "columns")
+        if np.ndim(channels) == 1 and values.ndim == 2 and len(channels) in values.shape:
             channels = [text(channel) for channel in channels]
             values = values if len(values) == len(channels) else values.T
         else:
             channels = None
-        attrs: Any = ChainMap(own, group, dict(self.file.attrs))
+        clock, nearby = self._clock(dataset, path)
         return Raw(
-            unpack(values, own), unit_of(mine), self._clock(dataset, path, mine), channels, attrs
+            unpack(values, attrs),
+            unit_of(attrs),
+            clock,
+            channels,
+            attrs,
+            outer=outer,
+            clock_is_nearby=nearby,
+            counts=values.dtype.kind in "iu",
         )
 
     def close(self) -> None:

@@ -14,12 +14,22 @@ from mdsthin import exceptions
 
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.shots.arrays import text
+from shotflow.shots.clocks import OTHER_QUANTITY, is_time_unit
 from shotflow.shots.fetch import retry
 from shotflow.shots.limits import check_shape
+from shotflow.shots.names import SHOT_COLUMNS
 from shotflow.shots.reader import Raw, Reader
 
 ABSENT = (exceptions.TreeNNF, exceptions.TreeNODATA, exceptions.TreeNOT_OPEN)
 NO_SHOT = (exceptions.TreeFOPENR, exceptions.TreeFILE_NOT_FOUND)
+SIGNAL = 195  # the kind of a signal
+
+
+def _may_be_time(dimension: Raw) -> bool:
+    """For a dimension that was never stored, `dim_of` gives the index."""
+    values = dimension.values
+    is_index = values.dtype.kind in "iu" and np.array_equal(values, np.arange(values.size))
+    return not is_index and not OTHER_QUANTITY.fullmatch(dimension.unit or "")
 
 
 class MdsplusReader(Reader):
@@ -68,21 +78,36 @@ class MdsplusReader(Reader):
             raise BadShotError(f"the server cannot evaluate {name}: {error}") from None
 
     def find(self, name: str) -> str | None:
-        # A plain word such as `shot` is a usual column name, and to TDI it is an error.
-        return name if not name.isidentifier() and self._size(name) else None
+        # A table's column of shots is looked for in every file. A tree holds one shot.
+        return name if name not in SHOT_COLUMNS and self._size(name) else None
 
-    def _with_unit(self, expression: str) -> tuple[Any, str]:
-        return np.asarray(self._get(f"data({expression})")), text(
-            self._get(f"units_of({expression})")
-        )
+    def _dimension(self, axis: int) -> Raw | None:
+        expression = f"dim_of(_shotflow, {axis})" if axis else "dim_of(_shotflow)"
+        try:
+            # `units_of` is blank for a digitiser's dimension, whose unit is its clock's.
+            unit = text(self._get(f"units({expression})"))
+            return Raw(np.asarray(self._get(f"data({expression})")), unit)
+        except exceptions.MdsException:
+            return None
+
+    def _time_axis(self, dimensions: dict[int, Raw]) -> int | None:
+        """The one dimension that is in a unit of time, or else the one that may be."""
+        timed = [axis for axis, one in dimensions.items() if is_time_unit(one.unit)]
+        if not timed and int(self._get("kind(_shotflow)")) == SIGNAL:
+            timed = [axis for axis, one in dimensions.items() if _may_be_time(one)]
+        return timed[0] if len(timed) == 1 else None
 
     def read(self, name: str) -> Raw:
         check_shape(name, [self._size(name)])
-        values, unit = self._with_unit("_shotflow")
-        try:
-            return Raw(values, unit, Raw(*self._with_unit("dim_of(_shotflow)")))
-        except exceptions.MdsException:  # an array that is not a signal has no clock
+        values = np.asarray(self._get("data(_shotflow)"))
+        unit = text(self._get("units_of(_shotflow)"))
+        dimensions = {axis: one for axis in range(values.ndim) if (one := self._dimension(axis))}
+        if (axis := self._time_axis(dimensions)) is None:
             return Raw(values, unit)
+        if values.ndim != 2:
+            return Raw(values, unit, dimensions[axis])
+        values = values.T if axis else values  # NumPy's axes are MDSplus's in reverse
+        return Raw(values, unit, dimensions[axis], [str(at) for at in range(len(values))])
 
     def close(self) -> None:
         self.server.disconnect()

@@ -1,13 +1,14 @@
 """netCDF 3 and 4, with groups. disruption-py's output is a long table along `idx`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import netCDF4
 
 from shotflow.errors import BadShotError
-from shotflow.shots.arrays import Dimensioned, Variable
+from shotflow.shots.dimensions import Dimensioned, Variable
 
 
 def _walk(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -16,10 +17,18 @@ def _walk(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
         yield from _walk(child, f"{prefix}{name}/")
 
 
+def _attrs(node: Any) -> dict[str, Any]:
+    found = {}
+    for key in node.ncattrs():
+        with suppress(KeyError):  # a type that the library does not read
+            found[key] = node.getncattr(key)
+    return found
+
+
 class NetcdfReader(Dimensioned):
     def __new__(cls, path: Path, wanted: Collection[str] = ()) -> Any:
         with netCDF4.Dataset(path) as file:
-            if getattr(file, "Conventions", None) != "IMAS":
+            if str(_attrs(file).get("Conventions")) != "IMAS":
                 return super().__new__(cls)
         from shotflow.shots.readers.imas import ImasReader
 
@@ -38,11 +47,23 @@ class NetcdfReader(Dimensioned):
     def names(self) -> list[str]:
         return list(self.variables)
 
+    def group_attrs(self, group: str) -> Mapping[str, Any]:
+        return _attrs(self.file[group] if group else self.file)
+
     def variable(self, name: str) -> Variable | None:
         if (found := self.variables.get(name)) is None:
             return None
-        attrs = dict(found.__dict__)
-        if (kind := getattr(found.dtype, "str", "")[1:]) in ("f4", "f8", "i4", "i8"):
+        attrs = _attrs(found)
+        # What was never written holds the type's default fill. Bytes have none.
+        if (kind := getattr(found.dtype, "str", "")[1:]) in (
+            "f4",
+            "f8",
+            "i2",
+            "i4",
+            "i8",
+            "u2",
+            "u4",
+        ) and "_Unsigned" not in attrs:
             attrs.setdefault("_FillValue", found.dtype.type(netCDF4.default_fillvals[kind]))
         return Variable(found, found.dimensions, attrs)
 

@@ -1,57 +1,42 @@
 """Zarr 2 and 3. Arrays are opened by path, so a server need not list or consolidate them."""
 
-import asyncio
 import base64
+import math
 import struct
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import zarr
-from zarr.storage import LocalStore, MemoryStore, WrapperStore
 
-from shotflow.errors import BadShotError
-from shotflow.files import sha256
-from shotflow.shots.arrays import Dimensioned, Variable
-from shotflow.shots.fetch import NotFoundError, download
+from shotflow.errors import BadShotError, ShotflowError
+from shotflow.shots.dimensions import Dimensioned, Variable
+from shotflow.shots.fetched_store import ROOTS, FetchedStore
+from shotflow.shots.reader import Raw, damaged
+from shotflow.shots.shot import Array
 
-ROOTS = {"zarr.json": 3, ".zgroup": 2}
+ODD_METADATA = (ValueError, TypeError, KeyError)
+STAMPS = ("ingested_at", "commit_url")
 
 
-class _Fetched(WrapperStore):
-    """A remote store that is read through the cache, one object at a time."""
-
-    def __init__(self, url: str) -> None:
-        super().__init__(MemoryStore(read_only=True))
-        self.url, self.absent = url.rstrip("/"), set[str]()
-        # Archives regenerate stores in place. The root's metadata dates a store, so it is
-        # fetched anew, and objects that were cached under another date are not used.
-        self.roots: dict[str, Path] = {}
-        for key in ("zarr.json", ".zgroup", ".zattrs", ".zmetadata"):
-            if "zarr.json" not in self.roots and (path := self._download(key, fresh=True)):
-                self.roots[key] = path
-        self.version = "".join(map(sha256, self.roots.values()))
-
-    def _download(self, key: str, **options: Any) -> Path | None:
-        try:
-            return None if key in self.absent else download(f"{self.url}/{key}", **options)
-        except NotFoundError:
-            self.absent.add(key)
-            return None
-
-    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
-        path = self.roots.get(key) or await asyncio.to_thread(
-            self._download, key, version=self.version
-        )
-        if path is None:
-            return None
-        return await LocalStore(path.parent, read_only=True).get(path.name, prototype, byte_range)
+def _origin(groups: list[Mapping[str, Any]]) -> dict[str, str]:
+    """The stamps of the nearest group that has any. FAIR-MAST stamps each group by itself."""
+    for attrs in groups:
+        found = {key: str(attrs[key]) for key in STAMPS if attrs.get(key)}
+        # Each shot has its own time, so the commit names the release.
+        commit = found.get("commit_url", "").rstrip("/").rpartition("/")[2][:12]
+        if found:
+            return found | {"release": commit or found["ingested_at"][:7]}
+    return {}
 
 
 class ZarrReader(Dimensioned):
     def __init__(self, path: Path, wanted: Collection[str] = (), url: str = "") -> None:
-        self.url = url
+        self.remote = FetchedStore(url) if url else None
         super().__init__(path, wanted)
 
     @classmethod
@@ -59,57 +44,114 @@ class ZarrReader(Dimensioned):
         return cls(Path(), wanted, url)
 
     def open(self) -> None:
-        store: Any = _Fetched(self.url) if self.url else self.path
-        held = [
-            key for key in ROOTS if (key in store.roots if self.url else (store / key).exists())
-        ]
-        if not held:
-            raise BadShotError("there is no Zarr group here: neither zarr.json nor .zgroup")
-        version: Any = ROOTS[held[0]]
-        consolidated = None if self.url else False  # a local copy may lack what its index lists
-        self.group = zarr.open_group(
-            store, mode="r", zarr_format=version, use_consolidated=consolidated
+        held = (
+            self.remote.roots
+            if self.remote
+            else [key for key in ROOTS if (self.path / key).exists()]
         )
-        self.variables: dict[str, Variable | None] = {}
+        version: Any = next((ROOTS[key] for key in ROOTS if key in held), None)
+        if not version:
+            raise BadShotError("there is no Zarr group here: neither zarr.json nor .zgroup")
+        self.nodes: dict[str, Any] = {}
         self.listed: list[str] | None = None
+        # A local copy may lack what its index lists, and one odd entry spoils a whole index.
+        if self.remote:
+            try:
+                self.group = zarr.open_group(self.remote, mode="r", zarr_format=version)
+                return
+            except ShotflowError:
+                raise
+            except ODD_METADATA:
+                pass
+        self.group = zarr.open_group(
+            self.remote or self.path, mode="r", zarr_format=version, use_consolidated=False
+        )
+
+    def _node(self, name: str) -> Any:
+        if name not in self.nodes:
+            try:
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "The data type|Numcodecs")
+                    self.nodes[name] = self.group[name] if name else self.group
+            except ShotflowError:
+                raise
+            except ODD_METADATA as error:
+                if not isinstance(error, KeyError) or self._has_metadata(name):
+                    raise BadShotError(f"{name} is {damaged(error)}") from error
+                self.nodes[name] = None
+        return self.nodes[name]
+
+    def _has_metadata(self, name: str) -> bool:
+        keys = ("zarr.json", ".zarray")
+        return not self.remote and any((self.path / name / key).exists() for key in keys)
+
+    def _walk(self, prefix: str) -> Iterator[str]:
+        """Unlike the library's own listing, this goes on past an array that it cannot open."""
+        for folder in filter(Path.is_dir, (self.path / prefix).iterdir()):
+            with suppress(BadShotError):
+                node = self._node(name := prefix + folder.name)
+                if isinstance(node, zarr.Group):
+                    yield from self._walk(f"{name}/")
+                elif node is not None:
+                    yield name
 
     def names(self) -> list[str]:
-        if self.listed is None:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Object at")
-                members = self.group.members(max_depth=None)
+        if self.listed is None and self.remote:
+            members = self.group.members(max_depth=None)
             self.listed = sorted(name for name, node in members if isinstance(node, zarr.Array))
+        elif self.listed is None:
+            self.listed = sorted(self._walk(""))
         return self.listed
 
     def find(self, name: str) -> str | None:
         # Listing a store is slow, and aliases that a store lacks are the usual case.
         return name.strip("/") if self.variable(name.strip("/")) else None
 
-    def _open(self, name: str) -> Variable | None:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The data type|Numcodecs")
-            array = self.group.get(name)
-        if not isinstance(array, zarr.Array):
+    def group_attrs(self, group: str) -> Mapping[str, Any]:
+        return dict(getattr(self._node(group), "attrs", {}))
+
+    def variable(self, name: str) -> Variable | None:
+        if not isinstance(array := self._node(name), zarr.Array):
             return None
         attrs: dict[str, Any] = dict(array.attrs)
         dims = attrs.get("_ARRAY_DIMENSIONS") or getattr(array.metadata, "dimension_names", None)
         if isinstance(fill := attrs.get("_FillValue"), str) and array.dtype.kind == "f":
-            attrs["_FillValue"] = struct.unpack("<d", base64.b64decode(fill))[0]  # xarray's way
-        elif "_ARRAY_DIMENSIONS" in attrs and array.fill_value:  # 0 is only Zarr's default
+            with suppress(ValueError, struct.error):  # xarray's way, or else a number as text
+                attrs["_FillValue"] = struct.unpack("<d", base64.b64decode(fill))[0]
+        # 0 is only Zarr's default. In Zarr 3, xarray keeps what means missing in an attribute.
+        elif array.fill_value and (array.metadata.zarr_format == 2 or not dims):
             attrs.setdefault("_FillValue", array.fill_value)
         return Variable(array, tuple(map(str, dims or ())), attrs)
 
-    def variable(self, name: str) -> Variable | None:
-        if name not in self.variables:
-            self.variables[name] = self._open(name)
-        return self.variables[name]
+    def _chunk_files(self, name: str) -> Iterator[tuple[str, tuple[slice, ...]]]:
+        """Each file that an array may have, and the part of the array that it holds."""
+        array = self._node(name)
+        sizes = array.shards or array.chunks
+        counts = [math.ceil(n / max(size, 1)) for n, size in zip(array.shape, sizes, strict=True)]
+        for index in np.ndindex(*counts) if counts else ():
+            part = [
+                slice(at * size, (at + 1) * size) for at, size in zip(index, sizes, strict=True)
+            ]
+            yield f"{name}/{array.metadata.encode_chunk_key(index)}", tuple(part)
+
+    def unstored(self, name: str) -> Array | None:
+        mask = np.zeros(self._node(name).shape, bool)
+        for key, part in self._chunk_files(name):
+            if key in self.remote.absent if self.remote else not (self.path / key).exists():
+                mask[part] = True
+        return mask if mask.any() else None
+
+    def read(self, name: str) -> Raw:
+        raw = super().read(name)
+        refusals = self.remote.refused if self.remote else {}
+        refusal = next(
+            (refusals[key] for key, _ in self._chunk_files(name) if key in refusals), None
+        )
+        return replace(raw, origin=_origin(list(raw.outer)), refusal=refusal)
 
     def provenance(self) -> dict[str, str]:
-        attrs = self.group.attrs
-        found = {key: str(attrs[key]) for key in ("ingested_at", "commit_url") if key in attrs}
-        # FAIR-MAST stamps each shot with its own time, so the commit names the release.
-        commit = found.get("commit_url", "").rstrip("/").rpartition("/")[2][:12]
-        return found | {"release": commit or found.get("ingested_at", "")[:7] or "unstated"}
+        """That of the root. The groups that a study reads may each state their own."""
+        return _origin([self.group.attrs]) or {"release": "unstated"}
 
 
 READER = ZarrReader
