@@ -58,7 +58,7 @@ def test_spellings_of_laboratories(spellings, target, expected):
         *("turn>rad", "V/turn>V", "counts>V", "counts>%", "V/count>V", "eV>K", "degC>K", "C>A s"),
         *("a.u.>m", "au>m", "mw>W", "Mw>W", "ma>A", "MAMPS>A", "mhz>Hz", "UV>V", "MS/m>S/m"),
         *("Gs>s", "Tm>m", "at>Pa", "dB>", "0>", "2>", "656>1", "0 A>A", "10e19 m-3>m-3"),
-        *("1019 m-3>m-3", "W/m2 sr>W/m2/sr", "m/>m", "(m>m", "9**9**9>"),
+        *("1019 m-3>m-3", "W/m2 sr>W/m2/sr", "A1>kA", "m/>m", "(m>m", "9**9**9>"),
     ],
 )
 def test_what_is_not_sure_is_refused(pair):
@@ -87,7 +87,8 @@ def test_every_symbol_agrees_with_pint(registry):
 @given(
     st.lists(
         st.tuples(
-            *map(st.sampled_from, map(list, [SYMBOLS, PREFIXES, PREFIXES])), st.integers(-3, 3)
+            *map(st.sampled_from, map(list, [SYMBOLS, PREFIXES, PREFIXES])),
+            st.sampled_from([-2, -1, 2, 3]),
         ),
         min_size=1,
         max_size=3,

@@ -226,6 +226,14 @@ def test_doubtful_dates_are_refused(tmp_path, times, cause):
         trace(tmp_path / "7.csv", "time,x\n" + "".join(f"{one},1\n" for one in times))
 
 
+def test_a_temperature_or_a_shots_date_is_no_clock(tmp_path):
+    rows = [f"2024-03-01 10:00:00,2024-03-01 10:00:0{at},{20 + 5 * at},1\n" for at in range(3)]
+    (tmp_path / "7.csv").write_text("fired,stamp,T,x\n" + "".join(rows))
+    assert list(seconds(tmp_path / "7.csv")) == [0, 1, 2]
+    found = trace(tmp_path / "7.csv", "fired,x\n" + "2024-03-01 10:00,1\n" * 2, {"rate": "2 Hz"})
+    assert list(found.time) == [0, 0.5]
+
+
 def test_timestamps_in_parquet_and_workbooks(tmp_path):
     stamps = [datetime(2024, 3, 1, 23, 59, 59) + timedelta(seconds=at / 2) for at in range(3)]
     clocks = [

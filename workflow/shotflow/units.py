@@ -15,7 +15,8 @@ SCALE = re.compile(
     rf"|(?P<digits>{DECIMAL})?[eE](?P<exponent>[-+]?\d\d?)"
     rf")(?![\d.]) ?\*? ?|(?P<plain>{DECIMAL}) ?\*? ?"
 )
-WORD = re.compile(r"([^\W\d_]+|°[^\W\d_]*|%)(?:\^?([-+]?\d))?")
+# m3 is a power, but A1 names a channel.
+WORD = re.compile(r"([^\W\d_]+|°[^\W\d_]*|%)(?:(?![01])\^?([-+]?\d))?")
 SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
 TYPESET = str.maketrans(
     {"μ": "u", "·": "*", "⋅": "*", "\N{MULTIPLICATION SIGN}": "*", "\N{MINUS SIGN}": "-"}

@@ -18,7 +18,8 @@ class ColumnReader(Reader):
         """The values and unit at a position."""
 
     @abstractmethod
-    def holds_dates(self, at: int) -> bool: ...
+    def ticks(self, at: int) -> bool:
+        """Whether a column begins with two different dates and times, unlike a shot's date."""
 
     def names(self) -> list[str]:
         return list(dict.fromkeys(filter(None, self.header.titles)))
@@ -31,11 +32,13 @@ class ColumnReader(Reader):
     @cached_property
     def _dated(self) -> str | None:
         """The one column of dates and times, which is a clock whatever its name."""
-        dated = [title for at, title in enumerate(self.header.titles) if self.holds_dates(at)]
+        dated = [title for at, title in enumerate(self.header.titles) if self.ticks(at)]
         return dated[0] if len(dated) == 1 else None
 
     def clock_of(self, name: str) -> str | None:
-        return usual_clock(name, self.names()) or self._dated
+        usual = usual_clock(name, self.names())
+        # Beside dates, T is a temperature.
+        return (self._dated or usual) if usual in (None, "T") else usual
 
     def read(self, name: str) -> Raw:
         first, *copies = map(self.column, self.header.positions(name))

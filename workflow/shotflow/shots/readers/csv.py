@@ -42,8 +42,8 @@ class CsvReader(ColumnReader):
             )
         self.columns: dict[int, tuple[Array, str | None]] = {}
 
-    def holds_dates(self, at: int) -> bool:
-        return any(is_date_time(cells[at]) for _, cells in self.sample)
+    def ticks(self, at: int) -> bool:
+        return len({cells[at] for _, cells in self.sample[:2] if is_date_time(cells[at])}) == 2
 
     def _decimal(self, rows: list[Row]) -> str:
         return self.table.decimal_mark(cell for _, cells in rows for cell in cells)
@@ -103,7 +103,7 @@ class CsvReader(ColumnReader):
                         positions.update(self.table.positions(clock))
             self._load(sorted(positions - self.columns.keys()))
         values, fault = self.columns[at]
-        if fault and self.holds_dates(at):
+        if fault and any(is_date_time(cells[at]) for _, cells in self.sample):
             try:
                 values, fault = date_times([cell.strip() for cell in values.tolist()]), None
             except BadShotError as error:

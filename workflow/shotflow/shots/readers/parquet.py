@@ -54,8 +54,9 @@ class ParquetReader(ColumnReader):
         self.schema = self.file.schema_arrow
         self.header = Header(list(self.schema.names), list(map(_unit, self.schema)))
 
-    def holds_dates(self, at: int) -> bool:
-        return bool(pa.types.is_timestamp(self.schema.field(at).type))
+    def ticks(self, at: int) -> bool:
+        is_dated = pa.types.is_timestamp(self.schema.field(at).type)
+        return bool(is_dated and len(set(self.column(at).values[:2])) == 2)
 
     def column(self, at: int) -> Raw:
         check_shape(self.header.headings[at], [self.file.metadata.num_rows])
