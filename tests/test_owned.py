@@ -9,6 +9,7 @@ from making import recipe, untrained, wandering
 from shotflow import ShotflowError
 from shotflow.commands import use
 from shotflow.deploy.predict_files import predict_files
+from shotflow.files import atomic
 from shotflow.owned import LEDGER, writing
 
 
@@ -49,6 +50,13 @@ def test_a_file_a_folder_or_a_link_of_the_users_is_refused(tmp_path, make):
     with pytest.raises(ShotflowError, match="not written by shotflow"):
         write(tmp_path / "x", "ours")
     assert [path.name for path in tmp_path.iterdir()] == ["x"]
+
+
+def test_a_stage_that_is_called_by_hand_keeps_the_folder_in_its_way(tmp_path):
+    raw = raw_file(tmp_path / "dataset" / "7.csv").read_bytes()
+    with atomic(tmp_path / "dataset") as partial:
+        partial.mkdir()
+    assert [file.read_bytes() for file in tmp_path.glob("dataset-kept-*/7.csv")] == [raw]
 
 
 @pytest.mark.parametrize("edited", ["7.csv", "events/7.csv", "flags/7.csv"])

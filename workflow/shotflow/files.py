@@ -25,13 +25,18 @@ def remove(path: Path) -> None:
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Give a name to write a file or folder under; it becomes `path` only when complete."""
+    """Give a name to write a file or folder under; it becomes `path` only when complete.
+
+    A folder that stands in the way is renamed, since nothing here shows whose files it holds.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}-{path.name}")
+    token = uuid.uuid4().hex[:8]
+    partial = path.with_name(f"{PARTIAL}{token}-{path.name}")
     try:
         yield partial
-        if partial.is_dir():
-            remove(path)
+        if partial.is_dir() and path.exists() and (path.is_file() or any(path.iterdir())):
+            kept = path.rename(path.with_name(f"{path.name}-kept-{token}"))
+            print(f"{path} was there already, and is now kept as {kept}")
         partial.replace(path)
     finally:
         remove(partial)

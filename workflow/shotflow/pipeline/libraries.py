@@ -4,8 +4,8 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
 READING = (
-    *("numpy", "scipy", "pandas", "pyarrow", "pint", "h5py", "xarray", "zarr"),
-    *("netCDF4", "imas-python", "mdsthin"),
+    *("numpy", "scipy", "pandas", "pyarrow", "h5py", "xarray", "zarr"),
+    *("netCDF4", "imas-python", "mdsthin", "openpyxl", "beautifulsoup4"),
 )
 TRAINING = ("numpy", "torch")
 PREDICTING = (*TRAINING, "scipy", "numba")
