@@ -165,6 +165,18 @@ def test_a_removed_experiment_and_model_leave_only_the_users_files(tmp_path):
     assert set(folder.root.rglob("*leakage*")) == left and folder.report.exists()
 
 
+def test_a_folder_without_receipts_is_made_again_and_nothing_in_it_is_deleted():
+    folder = pretend_to_run(plan_of(experiments={"transitions": {}}).parts["toy"]).folder
+    shutil.rmtree(folder.work / "receipts")
+    (plan := plan_of()).require_safe()
+    part = plan.parts["toy"]
+    assert pending() == set(part.jobs)
+    make_room(part, part.outputs)
+    (kept,) = folder.kept.iterdir()
+    assert (kept / "dataset" / "data").read_text() == "dataset"
+    assert (kept / "figures" / "lh_rules.png").exists() and not list(folder.root.glob("figures/*"))
+
+
 @pytest.mark.parametrize("most_hashed", [hashes.MOST_HASHED, 0])
 @pytest.mark.parametrize("changed", ["raw/1.csv", "labels.csv", "link"])
 def test_other_bytes_of_the_same_size_and_time_are_read_again(

@@ -28,6 +28,8 @@ def plainly(function, *arguments):
 def load_plan():
     files = [Path(file) for file in workflow.configfiles]
     resolved = resolve(config, files[-1].parent if files else Path())
+    if set("{}") & set(str(resolved.out)):
+        raise ShotflowError("Snakemake reads braces in `out` as wildcards: use `shotflow run`")
     loaded = Plan(resolved, inspect=workflow.is_main_process)
     if workflow.is_main_process:
         loaded.require_safe(files)

@@ -90,3 +90,14 @@ class Custody:
         for receipt in self.receipts:
             if wanted.isdisjoint(receipt.outputs):
                 self._withdraw(receipt)
+
+    def forget(self, job: str) -> None:
+        """Remove the settings of a job that has gone, and move a figure that had no receipt."""
+        if job.startswith("exhibit-"):
+            for file in self.folder.exhibit_files(job.removeprefix("exhibit-")):
+                self.rescue(file)
+        for ending in (".json", ".log"):
+            for file in self.folder.recorded_settings(job, ending):
+                file.unlink()
+        with contextlib.suppress(OSError):  # it goes only if it is empty
+            (self.folder.all_settings / job).rmdir()

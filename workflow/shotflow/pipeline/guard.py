@@ -99,9 +99,5 @@ def make_room(part: Part, doomed: Iterable[Path]) -> str | None:
     custody.remove_all_but(part.outputs)
     for job in list(folder.all_settings.glob("*/")):
         if job.name not in part.jobs:
-            for ending in (".json", ".log"):
-                for file in folder.recorded_settings(job.name, ending):
-                    file.unlink()
-            with contextlib.suppress(OSError):  # it goes only if it is empty
-                job.rmdir()
+            custody.forget(job.name)
     return custody.account() if custody.rescued else None

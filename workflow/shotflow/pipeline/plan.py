@@ -188,9 +188,8 @@ class Plan:
     """
 
     def __init__(self, config: Config, inspect: bool = True) -> None:
-        self.config, self.out = config, config.out
-        if set("{}") & set(str(self.out)):
-            raise ShotflowError("Snakemake reads braces in `out` as wildcards: use `shotflow run`")
+        self.out = config.out.expanduser()
+        self.config = config.model_copy(update={"out": self.out})
         if shared := config.studies.keys() & config.archives.keys():
             raise ShotflowError(f"{min(shared)!r} names both a study and an archive: rename one")
         self.studies = {
