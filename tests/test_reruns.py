@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from making import REPO, shotflow, study_of, write_shots
-from shotflow.config.load import resolve
+from shotflow.config.load import load, resolve
 from shotflow.files import atomic
 from shotflow.pipeline import sources
 from shotflow.pipeline.plan import Plan
@@ -149,6 +149,15 @@ def test_an_edit_to_the_source_reruns_its_own_stage(tmp_path, monkeypatch, edite
     changed = {key for key, value in digests().items() if before[key] != value}
     sources.source_hash.cache_clear()
     assert {re.sub("^ingest-.*", "ingest", key) for key in changed} == stages
+
+
+def test_the_plan_lists_just_what_the_rules_write(tmp_path):
+    """An output that it missed would be removed as no longer wanted."""
+    printed = shotflow("run", "--config", REPO / "tests/tiny.yaml", "--out", tmp_path, "--", "-n")
+    written = set(", ".join(re.findall(r"^    output: (.*)", printed, re.M)).split(", "))
+    parts = Plan(load(REPO / "tests/tiny.yaml", out=tmp_path)).parts.values()
+    listed = {str(path.relative_to(tmp_path)) for part in parts for path in part.outputs}
+    assert {path for path in written if "/work/settings/" not in path} == listed
 
 
 def test_a_folder_of_someone_elses_is_refused(tmp_path):
