@@ -22,7 +22,7 @@ SEARCH = {
 
 
 def model_of(ip=None, p=None):
-    base = recipe("response", raw_rate=100, rate="100 Hz")
+    base = recipe("response", raw_rate=2, rate="100 Hz")
     inputs = {"ip": {"unit": "A"} | (ip or {}), "p": {"unit": "W"} | (p or {})}
     layout = Layout(time_unit="s", inputs=inputs, targets=base.signals.targets)
     return untrained(base.model_copy(update={"signals": layout}))
