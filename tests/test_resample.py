@@ -173,6 +173,13 @@ def test_dropped_samples_and_jitter_are_not_a_change_of_rate(seed, dropped):
     assert pace.steps == pytest.approx([1], rel=0.05) and len(pace.gaps)
 
 
+def test_a_long_uneven_clock_is_not_breakpoints():
+    steps = np.tile([1, 1, 3.0], 100)
+    steps[150] = 50
+    time = np.cumsum(np.r_[0, steps])
+    assert trace(time, time).pace.gaps.tolist() == [150]
+
+
 @given(st.lists(st.sampled_from([1e-6, 0.01, 0.3, 2]), min_size=2, max_size=7), st.integers(0, 9))
 def test_breakpoints_are_joined_however_far_apart(steps, seed):
     time = np.cumsum([0, 2, *steps[1:]])

@@ -88,6 +88,10 @@ def test_rate_and_start_may_be_variables(tmp_path):
     assert_allclose(trace(npz(tmp_path, x=X, x_t0=0.2, t0=9), rate="1 kHz").time, 0.2 + N / 1000)
 
 
+def test_an_attribute_of_the_file_may_be_named_after_one_array():
+    assert in_memory({"fs": 1000}, {"x_start_time": 0.2, "y_start_time": 0.3}).time[0] == 0.2
+
+
 def test_a_start_that_is_not_sure_is_never_taken_as_zero():
     with pytest.raises(BadShotError, match=r"TriggerDelay may move .*start_attribute"):
         in_memory({"fs": 1000, "TriggerDelay": 0.2})
@@ -115,7 +119,12 @@ def test_a_capital_t_is_a_clock_if_nothing_says_otherwise(tmp_path):
 
 
 def test_an_arrays_own_rate_comes_before_a_nearby_clock(tmp_path):
-    assert_allclose(trace(hdf5(tmp_path, {"fs": 50}, time=1 + N / 1000)).time, N / 50)
+    assert_allclose(trace(hdf5(tmp_path, {"fs": 50}, time=N[:99])).time, N / 50)
+    rivals = hdf5(tmp_path, {"fs": 50}, time=1 + N / 1000)
+    with pytest.raises(BadShotError, match="50 Hz, which is not that of time"):
+        trace(rivals)
+    assert_allclose(trace(rivals, rate_attribute="fs").time, N / 50)
+    assert_allclose(trace(rivals, time="time").time, 1 + N / 1000)
     assert_allclose(trace(hdf5(tmp_path, {"fs": 1000}, time=1 + N / 1000)).time, 1 + N / 1000)
     dataset = xr.Dataset({"x": ("n", X, {"dt": 0.02, "t0": 3})}, {"time": N / 1000})
     dataset.to_netcdf(tmp_path / "a.nc")
@@ -142,9 +151,20 @@ def test_rate_and_start_override_a_rounded_clock(tmp_path, rounded):
             trace(path, **settings)
 
 
+def test_a_clock_may_be_ticks():
+    dataset = xr.Dataset({"x": ("time", X)}, {"time": ("time", N, {"scale": 1e-3, "offset": 2})})
+    found = from_dataset(dataset, Layout(inputs={"x": {}})).signals["x"]
+    assert_allclose(found.time, 2 + N / 1000)
+
+
 def test_a_rate_leaves_a_sound_clock_alone(tmp_path):
     for time in (1 + N / 1000, N / 700, np.delete(np.arange(410), range(50, 60)) / 1000):
         assert_array_equal(trace(npz(tmp_path, time=time, x=X), rate="1 kHz").time, time)
+
+
+def test_a_rate_leaves_breakpoints_alone(tmp_path):
+    found = trace(npz(tmp_path, time=[0, 1, 1, 2], x=[0, 0, 2, 2]), rate="1 kHz")
+    assert_allclose([found.time, found.values], [[0, 1, 1, 2], [0, 0, 2, 2]], atol=1e-5)
 
 
 @pytest.mark.parametrize("causal", [True, False])

@@ -104,6 +104,12 @@ def test_an_attribute_of_another_type_still_counts(tmp_path, stored, attrs):
     assert_allclose(read_shot(path, layout()).signals["x"].values, [0.1, NAN, 2, 3])
 
 
+def test_a_valid_range_in_unpacked_units(tmp_path):
+    attrs = {"scale_factor": 1e-3, "valid_range": [0.0, 10.0]}
+    path = hdf5(tmp_path / "a.h5", np.int16([-1, 5000, 10_000, 10_001]), attrs)
+    assert_allclose(read_shot(path, layout()).signals["x"].values, [NAN, 5, 10, NAN])
+
+
 def test_what_was_never_written_is_missing(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file["time"] = TIME

@@ -49,6 +49,12 @@ def test_chunks_that_the_writer_left_out_are_read(tmp_path, version):
     assert_allclose(read(write(tmp_path, version, PULSE)).signals["x"].values, PULSE)
 
 
+@pytest.mark.parametrize(("fill", "read_as"), [(1, 1), (-999, np.nan)])
+def test_only_a_sentinel_fill_means_missing(tmp_path, fill, read_as):
+    path = write(tmp_path, 3, np.where(PULSE, 2.0, fill), fill)
+    assert_allclose(read(path).signals["x"].values, np.where(PULSE, 2, read_as))
+
+
 def test_an_array_with_no_chunks_is_absent_unless_the_config_knows_better(tmp_path):
     path = write(tmp_path, 3, np.zeros(40))
     with pytest.raises(BadShotError, match=r"none of its chunk files.*signals\.empty_chunks"):

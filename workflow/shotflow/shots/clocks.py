@@ -77,7 +77,9 @@ def unrounded(seconds: Array, stored: Array, rate: float, start: float | None) -
     counted, steps = np.arange(len(seconds)) / rate, np.diff(seconds)
     rounding = 0.75 / rate
     if (steps == 0).any() and (steps > 0).any():
-        rounding = max(rounding, np.median(steps[steps > 0]))
+        tick = np.median(steps[steps > 0])
+        if tick < counted[-1] / 2:  # or else they are breakpoints, with a step
+            rounding = max(rounding, tick)
     if stored.dtype == np.float32:
         rounding = max(rounding, np.abs(seconds).max() * 2.0**-23)
     for first in (start, np.mean(seconds - counted)):

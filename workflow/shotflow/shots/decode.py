@@ -29,6 +29,11 @@ def _numbers(value: Any) -> Array:
     return np.empty(0)
 
 
+def is_sentinel(fill: Any) -> bool:
+    """HDF5 and Zarr give every array a fill value. One such as 0 or 1 does not mean missing."""
+    return np.asarray(fill).dtype.kind in "fiu" and abs(float(fill)) >= 99
+
+
 def packing(attrs: Mapping[str, Any]) -> tuple[float, float]:
     """The scale and the offset that unpack an array."""
     found = {"scale_factor": 1.0, "add_offset": 0.0}
@@ -62,18 +67,17 @@ def valid_limits(attrs: Mapping[str, Any], stored: np.dtype[Any]) -> tuple[float
     if len(both) == 2:
         low, high = both[:1], both[1:]
     scale, offset = packing(attrs)
-    given = np.r_[low, high]
     ends = [
         float(_as_stored(end, attrs, stored)[0]) if len(end) else default
         for end, default in ((low, -np.inf), (high, np.inf))
     ]
-    margin = abs(scale) / 2 if stored.kind != "f" and (scale, offset) != (1, 0) else 0
-    # Limits are in packed units, but some writers give packed integers unpacked floats.
-    in_floats = any(len(end) and end.dtype.kind == "f" for end in (low, high))
-    if not (
-        margin and in_floats and np.abs(given - offset).max() <= margin * 2 * 256**stored.itemsize
-    ):
+    is_packed = stored.kind != "f" and (scale, offset) != (1, 0)
+    # Limits should be in packed units, but some writers give packed integers unpacked floats.
+    floats = [end[0] for end in (low, high) if len(end) and end.dtype.kind == "f"]
+    reach = abs(scale) * 256**stored.itemsize
+    if not (is_packed and floats and all(abs(end - offset) <= reach for end in floats)):
         ends = sorted(end * scale + offset for end in ends)
+    margin = abs(scale) / 2 if is_packed else 0  # unpacking rounds
     return ends[0] - margin, ends[1] + margin
 
 

@@ -1,7 +1,7 @@
 """A signal's gain and offset, from the config or from its file's own attributes."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,14 +17,17 @@ SCALES = (
     *("scale", "scaling", "slope", "lsb", "conversion", "conversionfactor", "calibrationfactor"),
     *("voltspercount", "voltsperbit", "ymult", "yinc", "yincrement", "yscale", "verticalgain"),
 )
-NAMES = {
-    "gain": ("gain", "adcgain", *SCALES),
-    "offset": ("offset", "intercept", "yzero", "yorg", "yorigin"),
-}
 # Instruments subtract these, or give them in counts.
 UNSURE_OFFSETS = ("verticaloffset", "yoff", "yoffset", "adcoffset", "zerooffset")
-NAMES["offset"] += UNSURE_OFFSETS
+NAMES = {
+    "gain": ("gain", "adcgain", *SCALES),
+    "offset": ("offset", "intercept", "yzero", "yorg", "yorigin", *UNSURE_OFFSETS),
+}
 NEUTRAL = {"gain": 1.0, "offset": 0.0}
+
+
+def _is_among(value: float, others: tuple[float, ...]) -> bool:
+    return any(math.isclose(value, other, rel_tol=1e-6) for other in others)
 
 
 def _stated(attrs: Mapping[str, Any], setting: str) -> dict[str, float]:
@@ -54,7 +57,9 @@ def _is_sure(raw: Raw, gains: dict[str, float], offsets: dict[str, float]) -> bo
     return not in_counts and (abs(gain) < 1 or bool(offsets) or squashed(name) in SCALES)
 
 
-def gain_and_offset(raw: Raw, signal: Signal, around: list[Mapping[str, Any]]) -> list[float]:
+def gain_and_offset(
+    raw: Raw, signal: Signal, around: Sequence[Mapping[str, Any]]
+) -> tuple[float, float]:
     """A setting that the config gives takes the place of the file's.
 
     `around` holds the attributes of the array's surroundings, which may or may not be its own.
@@ -62,7 +67,7 @@ def gain_and_offset(raw: Raw, signal: Signal, around: list[Mapping[str, Any]]) -
     own = {setting: _stated(raw.attrs, setting) for setting in NAMES}
     sure = _is_sure(raw, own["gain"], own["offset"])
     unpacked = dict(zip(NAMES, packing(raw.attrs), strict=True))
-    result = []
+    result = {}
     unsure: dict[str, float] = {}
     for setting, neutral in NEUTRAL.items():
         stated = own[setting]
@@ -72,12 +77,10 @@ def gain_and_offset(raw: Raw, signal: Signal, around: list[Mapping[str, Any]]) -
         done = (neutral, unpacked[setting])
         if setting in signal.model_fields_set:
             value = getattr(signal, setting)
-            result.append(neutral if np.isclose(value, done, 1e-6, 0).any() else value)
+            result[setting] = neutral if _is_among(value, done) else value
             continue
-        stated = {
-            key: one for key, one in stated.items() if not np.isclose(one, done, 1e-6, 0).any()
-        }
-        result.append(next(iter(stated.values()), neutral))
+        stated = {key: one for key, one in stated.items() if not _is_among(one, done)}
+        result[setting] = next(iter(stated.values()), neutral)
         if not sure:
             unsure |= stated
     if unsure:
@@ -86,4 +89,4 @@ def gain_and_offset(raw: Raw, signal: Signal, around: list[Mapping[str, Any]]) -
             f"the file has {listed}, and how that applies is not sure: set the signal's gain "
             "and offset for raw * gain + offset, or to 1 and 0 if the values are final"
         )
-    return result
+    return result["gain"], result["offset"]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 GAP_STEPS = 5
 STEADY_STEPS = 8  # a sampled signal has this many like steps in a row somewhere
+MANY_STEPS = 100  # or it has this many in all, of one order of size
 # Steps in a row that differ from the usual one by a ratio are another rate. The nearer the
 # rates, the more steps it takes to tell them from jitter and from dropped samples.
 NEAR_RATIO, NEAR_STEPS = 1.25, 16
@@ -40,6 +41,10 @@ def is_sampled(steps: Array) -> bool:
     """Whether the steps between times are a digitiser's, and not a list of breakpoints."""
     if len(steps) < STEADY_STEPS:
         return False
+    if len(steps) >= MANY_STEPS:
+        short, long = np.quantile(steps[:4096], [0.1, 0.9])
+        if long < 30 * short:  # as even as times that come at random
+            return True
     # Rounded times can make one step twice the next.
     alike = (steps[1:] < 2.1 * steps[:-1]) & (steps[:-1] < 2.1 * steps[1:])
     return len(_long_runs(alike, STEADY_STEPS - 1)) > 0

@@ -1,6 +1,5 @@
 """An open raw file seen through a study's layout: its shots, and their arrays on clocks."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,15 +12,15 @@ from shotflow.config.locator import Locator
 from shotflow.config.signals import Layout, Signal
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.plugins import suggestion
-from shotflow.shots.arrays import squashed, text
+from shotflow.shots.arrays import text
 from shotflow.shots.channels import find_channel
 from shotflow.shots.clocks import Clock
-from shotflow.shots.gain import NAMES
 from shotflow.shots.names import SHOT_COLUMNS, shot_key, shot_name
 from shotflow.shots.reader import Raw, Reader, damaged
 from shotflow.shots.shot import Array
+from shotflow.shots.surroundings import Scalars, levels, scalar_settings
 from shotflow.shots.timebase import Timebase
-from shotflow.shots.timing import is_timing
+from shotflow.shots.timing import Levels
 from shotflow.shots.unstored import CURE, check_stored
 
 
@@ -68,6 +67,7 @@ class Source:
     def __init__(self, reader: Reader, layout: Layout) -> None:
         self.reader, self.layout = reader, layout
         self.raws: dict[str, Raw] = {}
+        self.keeps_clock: dict[str, bool] = {}
         self.timebase = Timebase(self)
         self.shot: str | None = None
         self.notes: list[str] = []
@@ -91,45 +91,19 @@ class Source:
     def read(self, path: str) -> Raw:
         """An array, with no clock if the one that has a clock's name is not its own."""
         raw = self.stored(path)
-        with suppress(BadShotError):  # a clock that cannot be read is reported where it is used
-            if isinstance(raw.clock, str) and not self.timebase.is_clock_of(raw.clock, path, raw):
-                return replace(raw, clock=None)
-        return raw
+        if isinstance(raw.clock, str) and path not in self.keeps_clock:
+            self.keeps_clock[path] = True
+            with suppress(BadShotError):  # a clock that cannot be read is reported where it is used
+                self.keeps_clock[path] = self.timebase.is_clock_of(raw.clock, path, raw)
+        return raw if self.keeps_clock.get(path, True) else replace(raw, clock=None)
 
     @cached_property
-    def _scalars(self) -> dict[str, dict[str, Any]]:
-        """Each group's variables that are one number, and are named like a rate, start or gain."""
-        named = [self.layout.rate_attribute or "", self.layout.start_attribute or ""]
-        names = {*map(squashed, named), *NAMES["gain"], *NAMES["offset"]}
-        found: dict[str, dict[str, Any]] = {}
-        for path in self.reader.names() if self.reader.has_scalars else ():
-            group, _, leaf = path.rpartition("/")
-            if any(
-                is_timing(one) or squashed(one) in names
-                for one in (leaf, leaf.partition("_")[2], leaf.rpartition("_")[2])
-                if one
-            ):
-                with suppress(BadShotError):
-                    if (raw := self.stored(path)).values.size == 1:
-                        unit = {f"{leaf}_units": raw.unit} if raw.unit else {}
-                        found.setdefault(group, {}).update({leaf: raw.values.flat[0], **unit})
-        return found
+    def _scalars(self) -> Scalars:
+        paths = self.reader.names() if self.reader.has_scalars else []
+        return scalar_settings(paths, self.stored, self.layout)
 
-    def levels(self, path: str, raw: Raw) -> list[Mapping[str, Any]]:
-        """An array's own attributes, and then what its surroundings say, from the nearest on."""
-        *folders, leaf = path.split("/")
-        scalars = [
-            self._scalars.get("/".join(folders[:n]), {}) for n in range(len(folders), -1, -1)
-        ]
-        own = {
-            key.removeprefix(f"{leaf}_"): one
-            for key, one in scalars[0].items()
-            if key.startswith(f"{leaf}_")
-        }
-        levels = [raw.attrs, own, self._scalars.get(path, {})]
-        for depth, group in enumerate(scalars):
-            levels += [*raw.outer[depth : depth + 1], group]
-        return [*levels, *raw.outer[len(scalars) :]]
+    def levels(self, path: str, raw: Raw) -> Levels:
+        return levels(path, raw, self._scalars)
 
     def missing(self, path: str) -> str:
         """Listing a file can be slow, so this message is made only when it will be shown."""

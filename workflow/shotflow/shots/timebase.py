@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shotflow.config.locator import Locator
+from shotflow.config.signals import Signal
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.shots.clocks import (
     OTHER_QUANTITY,
@@ -17,9 +18,9 @@ from shotflow.shots.clocks import (
     dated_seconds,
     is_time_unit,
     time_unit,
-    to_seconds,
     unrounded,
 )
+from shotflow.shots.gain import gain_and_offset
 from shotflow.shots.reader import Raw, may_be_a_temperature, numbers
 from shotflow.shots.shot import Array
 from shotflow.shots.timing import start_of, stated_rate, stated_start
@@ -28,6 +29,16 @@ from shotflow.units import factor
 
 if TYPE_CHECKING:
     from shotflow.shots.source import Source
+
+
+def _scaled(times: Raw) -> Array:
+    """A clock may be ticks, with a gain and an offset."""
+    try:
+        gain, offset = gain_and_offset(times, Signal(), [])
+    except BadShotError as error:
+        cause = str(error).partition(":")[0]
+        raise BadShotError(f"{cause}: set the signal's time_unit to read it as it is") from None
+    return times.values if (gain, offset) == (1, 0) else times.values * gain + offset
 
 
 class Timebase:
@@ -49,48 +60,61 @@ class Timebase:
             return usual
         return own or usual
 
+    def _is_as_long(self, name: str, raw: Raw) -> bool:
+        return self.source.stored(name).values.size in set(raw.values.shape) - {0, 1}
+
     def _agrees(self, name: str, raw: Raw, rate: float | None, start: float | None) -> bool:
         """Whether an array could be the clock of one that has this rate and start."""
         times = self.source.stored(name)
-        values = np.ravel(times.values)
-        if (
-            values.dtype.kind not in "fiumM"
-            or len(values) not in raw.values.shape
-            or len(values) < 2
-        ):
+        if times.values.dtype.kind not in "fiumM" or not self._is_as_long(name, raw):
             return False
-        seconds = dated_seconds(
-            values, time_unit(times, name) or self.layout.time_unit or "s", None
-        )[0]
+        unit = time_unit(times, name) or self.layout.time_unit or "s"
+        seconds, _ = dated_seconds(np.ravel(times.values), unit, None)
         steps = np.diff(seconds)
         steps = steps[steps >= 0]  # in a long table, time falls from one shot to the next
         if len(steps) < 0.8 * (len(seconds) - 1):
             return False
-        if rate and min(abs(np.mean(steps) * rate - 1), abs(np.median(steps) * rate - 1)) > 0.01:
+        # The mean suits a rounded clock, and the median one with gaps.
+        if rate and not np.isclose([np.mean(steps), np.median(steps)], 1 / rate, 0.01, 0).any():
             return False
         return start is None or abs(seconds[0] - start) <= steps.mean() / 2
 
+    def _own_timing(self, raw: Raw) -> tuple[float | None, float | None]:
+        """The rate and start in an array's own attributes. They outrank a clock that is nearby."""
+        if raw.clock_is_nearby:
+            with suppress(BadShotError):
+                return stated_rate([raw.attrs], self.layout), stated_start([raw.attrs], self.layout)
+        return None, None
+
     def is_clock_of(self, name: str, path: str, raw: Raw) -> bool:
         """Whether the array that a reader found by its name really is this array's clock."""
-        rate = start = None
-        if raw.clock_is_nearby:  # what an array says of itself comes first
-            with suppress(BadShotError):
-                rate = stated_rate([raw.attrs], self.layout)
-                start = stated_start([raw.attrs], self.layout)
+        rate, start = self._own_timing(raw)
         if rate and start is not None:
             return False
         if may_be_a_temperature(name) or name.rpartition("/")[2] == "t":
             times = self.source.stored(name)
             if OTHER_QUANTITY.fullmatch(times.unit or ""):
                 return False
-            declared = any(name in one.paths(key) for key, one in self.layout.signals.items())
-            sure = is_time_unit(times.unit) or times.values.dtype.kind in "mM"
-            if not sure and (declared or may_be_a_temperature(name)):
-                rate = rate or self._rate(path, raw, None)
-                if declared and may_be_a_temperature(name) and not rate:
-                    return False
-                return self._agrees(name, raw, rate, start)
+            is_signal = any(name in one.paths(key) for key, one in self.layout.signals.items())
+            is_sure = is_time_unit(times.unit) or times.values.dtype.kind in "mM"
+            if not is_sure and is_signal and may_be_a_temperature(name):
+                return False
+            if not is_sure and (is_signal or may_be_a_temperature(name)):
+                return self._agrees(name, raw, rate or self._rate(path, raw, None), start)
         return (not rate and start is None) or self._agrees(name, raw, rate, start)
+
+    def _refuse_a_rival_clock(self, path: str) -> None:
+        """The attribute may be from before a decimation, or the clock may be another array's."""
+        raw = self.source.stored(path)
+        rate, start = self._own_timing(raw)
+        if not isinstance(raw.clock, str) or may_be_a_temperature(raw.clock):
+            return
+        if rate and start is None and self._is_as_long(raw.clock, raw):
+            raise BadShotError(
+                f"it states a rate of {rate:g} Hz, which is not that of {raw.clock} beside it: "
+                f"check signals.time_unit, and set its time to {raw.clock} or else name the "
+                "rate in signals.rate_attribute"
+            )
 
     def _times(self, raw: Raw, where: Locator) -> tuple[Raw, str] | None:
         """The array of times that the config or else the file gives a signal, and its path."""
@@ -104,9 +128,11 @@ class Timebase:
 
     def _seconds(self, times: Raw, name: str, where: Locator) -> tuple[Array, np.datetime64 | None]:
         try:
-            values = (
-                times.values if times.values.dtype.kind == "M" else numbers(times, times.values)
-            )
+            values = times.values
+            if values.dtype.kind != "M":
+                values = numbers(times, values)
+            if times.attrs and times.holds_counts and not where.time_unit:
+                values = _scaled(times)
             values = self.source.of_shot(np.atleast_1d(values.squeeze()))
             if times.unstored is not None:
                 unstored = self.source.of_shot(np.atleast_1d(times.unstored.squeeze()))
@@ -150,9 +176,8 @@ class Timebase:
         if (key := (name or id(times), where.time_unit)) not in self.clocks:
             seconds, date = self._seconds(times, name, where)
             if date is not None:
-                seconds = seconds + to_seconds(
-                    np.asarray(date - min(self._dates, default=date)), "s"
-                )
+                origin = min(self._dates, default=date)
+                seconds = seconds + (date - origin) / np.timedelta64(1, "s")
             self.clocks[key] = self._shared(self._unrounded(seconds, times, path, raw))
         return self.clocks[key]
 
@@ -160,6 +185,8 @@ class Timebase:
         """The clock of an array that has only a rate, in the file or in the config."""
         if not (rate := self._rate(path, raw, where.time_unit)):
             raise BadShotError("it has no clock: set its time, signals.time or signals.rate")
+        if not self.layout.rate_attribute:
+            self._refuse_a_rival_clock(path)
         start = start_of(self.source.levels(path, raw), self.layout, where.time_unit)
         self.clocks[start, rate, size] = self._shared(start + np.arange(size) / rate)
         return self.clocks[start, rate, size]

@@ -11,7 +11,7 @@ import numpy as np
 from shotflow.errors import BadShotError
 from shotflow.shots.arrays import attribute, text, unit_of
 from shotflow.shots.clocks import OTHER_QUANTITY, is_time_unit
-from shotflow.shots.decode import unpack
+from shotflow.shots.decode import is_sentinel, unpack
 from shotflow.shots.limits import check_shape
 from shotflow.shots.names import CLOCKS, loose, match
 from shotflow.shots.reader import Raw, Reader, usual_clock
@@ -138,7 +138,7 @@ class Hdf5Reader(Reader):
         attrs, outer = _attrs(dataset), list(map(self._group_attrs, groups))
         if leaf in DATA:  # the group is the signal
             attrs = outer.pop(0) | attrs
-        if dataset.dtype.kind in "fiu" and dataset.fillvalue:  # 0 is only HDF5's default
+        if dataset.dtype.kind in "fiu" and is_sentinel(dataset.fillvalue):
             attrs["fillval"] = attribute(attrs, "fillval") or dataset.fillvalue
         channels = attribute(attrs, "channels", "channel_names", "columns")
         if np.ndim(channels) == 1 and values.ndim == 2 and len(channels) in values.shape:

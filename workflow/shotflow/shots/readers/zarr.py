@@ -14,6 +14,7 @@ import numpy as np
 import zarr
 
 from shotflow.errors import BadShotError, ShotflowError
+from shotflow.shots.decode import is_sentinel
 from shotflow.shots.dimensions import Dimensioned, Variable
 from shotflow.shots.fetched_store import ROOTS, FetchedStore
 from shotflow.shots.reader import Raw, damaged
@@ -118,8 +119,8 @@ class ZarrReader(Dimensioned):
         if isinstance(fill := attrs.get("_FillValue"), str) and array.dtype.kind == "f":
             with suppress(ValueError, struct.error):  # xarray's way, or else a number as text
                 attrs["_FillValue"] = struct.unpack("<d", base64.b64decode(fill))[0]
-        # 0 is only Zarr's default. In Zarr 3, xarray keeps what means missing in an attribute.
-        elif array.fill_value and (array.metadata.zarr_format == 2 or not dims):
+        # In Zarr 2, xarray keeps what means missing as the fill value, unless that is 0.
+        elif array.fill_value and ("_ARRAY_DIMENSIONS" in attrs or is_sentinel(array.fill_value)):
             attrs.setdefault("_FillValue", array.fill_value)
         return Variable(array, tuple(map(str, dims or ())), attrs)
 
@@ -150,8 +151,11 @@ class ZarrReader(Dimensioned):
         return replace(raw, origin=_origin(list(raw.outer)), refusal=refusal)
 
     def provenance(self) -> dict[str, str]:
-        """That of the root. The groups that a study reads may each state their own."""
-        return _origin([self.group.attrs]) or {"release": "unstated"}
+        """The stamps of the groups that have been opened, or else the root's."""
+        groups = [node.attrs for node in self.nodes.values() if isinstance(node, zarr.Group)]
+        origins = list(filter(None, (_origin([attrs, self.group.attrs]) for attrs in groups)))
+        releases = sorted({origin["release"] for origin in origins})
+        return (origins[0] if origins else {}) | {"release": " and ".join(releases) or "unstated"}
 
 
 READER = ZarrReader
