@@ -92,9 +92,8 @@ def _describe(item: Item, values: Array) -> None:
 
 def _of_shot(source: Source, values: Array) -> Array:
     """A long table's rows of the first shot, for an array that has no clock to place it."""
-    column = source.shot_column if source.shot else None
-    if source.shot and column is not None and values.shape[-1:] == column.shape:
-        return values[..., source.shots[source.shot]]
+    with suppress(BadShotError):  # it is not a column of the table
+        return source.of_shot(values) if values.ndim else values
     return values
 
 

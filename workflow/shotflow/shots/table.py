@@ -25,7 +25,6 @@ DELIMITERS = "\t;|, "  # the first wins a tie, since decimal commas also split e
 MISSING = ("", "nan", "NaN", "NAN", "NA", "n/a", "N/A", "#N/A", "null", "NULL")
 COMMENT = re.compile(r"```|#(?![A-Z/0]+[!?]|N/A)")  # a spreadsheet's #DIV/0! is a value
 NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
-TIME_UNIT = re.compile(r"[mnuµμ]?s(ec)?|(milli|micro)?seconds?")
 MOST_COMMENTS = 10_000  # above a header
 
 
