@@ -72,7 +72,7 @@ def test_the_stream_recovers_from_a_burst(burst):
     clean = model.stream().step(samples)
     samples[2000:2300] = burst
     hit = model.stream().step(samples)
-    assert np.isfinite(hit[240:]).all() and np.isnan(hit[215]).all() != np.isfinite(burst)
+    assert np.isfinite(hit[240:]).all() and np.isnan(hit[215]).all()
     np.testing.assert_allclose(hit[-500:], clean[-500:], atol=1e-4)
 
 

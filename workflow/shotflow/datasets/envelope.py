@@ -17,7 +17,11 @@ from shotflow.shots.shot import Array, runs
 RARE = 0.02  # of the training shots
 LEVEL_MARGIN = 0.15  # of the range
 CHANGE_MARGIN = 2.0
+LEVEL_SLACK = 1e-3  # scaled, so that a constant has some room
 ON_SHARE = 0.05  # of an actuator's greatest value
+UNDERSHOOT = 0.1  # of the range: how far noise or a filter takes a power past zero
+LOWER, HIGHER = "lower than in training", "higher than in training"
+NEGATIVE, POSITIVE = "negative, unlike in training", "positive, unlike in training"
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class Envelope(Frozen):
         for inputs in shots:
             active = (np.abs(inputs - zero) > on).astype(np.float32)
             together += active.T @ active > 0
-        margin = LEVEL_MARGIN * (high - low) + 1e-3
+        margin = LEVEL_MARGIN * (high - low) + LEVEL_SLACK
         rare = np.floor(RARE * len(extremes))
         return cls(
             low=(low - margin).tolist(),
@@ -76,9 +80,33 @@ class Envelope(Frozen):
             ),
         )
 
-    def flags(self, inputs: Array, names: list[str]) -> list[Flag]:
+    @property
+    def seen(self) -> tuple[Array, Array]:
+        """The least and greatest values in training, without the margins."""
+        low, high = np.array(self.low) + LEVEL_SLACK, np.array(self.high) - LEVEL_SLACK
+        margin = LEVEL_MARGIN * (high - low) / (1 + 2 * LEVEL_MARGIN)
+        return low + margin, high - margin
+
+    def level_flags(self, inputs: Array, names: list[str], signs: bool) -> list[Flag]:
+        """With `signs`, no margin lets an input that kept to one side of zero cross it."""
+        bounds = [(LOWER, -1, np.array(self.low)), (HIGHER, 1, np.array(self.high))]
+        if signs:
+            low, high = (end - np.array(self.zero) for end in self.seen)
+            for reason, side, near, far in ((NEGATIVE, -1, -low, high), (POSITIVE, 1, high, -low)):
+                reach = 1.5 * np.maximum(near, 0) + 0.002 * far + LEVEL_SLACK
+                reach = np.where(near < UNDERSHOOT * far, reach, np.inf)
+                bounds.append((reason, side, np.array(self.zero) + side * reach))
+        extremes = {-1: inputs.min(0), 1: inputs.max(0)}
+        return [
+            Flag(names[column], reason, start, stop)
+            for reason, side, bound in bounds
+            for column in np.flatnonzero(side * extremes[side] > side * bound)
+            for start, stop in runs(side * inputs[:, column] > side * bound[column])
+        ]
+
+    def flags(self, inputs: Array, names: list[str], signs: bool = False) -> list[Flag]:
         """Each stretch of samples that lies outside, by signal and in time order."""
-        found: list[Flag] = []
+        found = self.level_flags(inputs, names, signs)
 
         def note(signal: str, reason: str, outside: Array) -> None:
             found.extend(Flag(signal, reason, start, stop) for start, stop in runs(outside))
@@ -86,10 +114,6 @@ class Envelope(Frozen):
         least, most = inputs.min(0), inputs.max(0)
         for column, name in enumerate(names):
             values = inputs[:, column]
-            if least[column] < self.low[column]:
-                note(name, "lower than in training", values < self.low[column])
-            if most[column] > self.high[column]:
-                note(name, "higher than in training", values > self.high[column])
             if most[column] - least[column] > self.change[column]:
                 fast = _change(values, self.span) > self.change[column]
                 note(

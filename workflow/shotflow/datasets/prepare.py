@@ -8,9 +8,15 @@ from shotflow.config.base import Frozen, Task
 from shotflow.config.datasets import Preprocessing
 from shotflow.config.signals import Layout
 from shotflow.datasets.envelope import Envelope, Flag
+from shotflow.datasets.input_limits import InputLimits, Measured, limits_from_envelope
 from shotflow.datasets.scaler import Scaler
 from shotflow.shots.resample import Gridded, to_grid
 from shotflow.shots.shot import UNLABELLED, Array, Shot, nearest
+
+LONG_GAP = 64  # strides; after so many are skipped, a network's memory is out of date
+SETTLING = 32  # strides in which it then catches up
+LATE_MARGIN = 1.1  # on the last time at which training measured a target
+UNRECORDED_LATE_MARGIN = 3  # on the typical length, for a model that was saved without that time
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,26 @@ class Prepared:
     def time(self) -> Array:
         return self.start + np.arange(len(self.inputs)) / self.rate
 
+    @property
+    def answerable(self) -> Array:
+        return self.valid
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judged(Prepared):
+    """A shot that is prepared for prediction, where faulty samples count as missing."""
+
+    wild: Array
+    """bool (time): where a wild raw sample was bridged. The network runs on, but is not heard."""
+    findings: list[Flag]
+    """Faulty stretches, and inputs that as a whole are unlike the training shots'."""
+    gaps: list[Flag]
+    """Where an input was not there."""
+
+    @property
+    def answerable(self) -> Array:
+        return np.asarray(self.valid & ~self.wild)
+
 
 class Recipe(Frozen):
     """Everything between a raw file and a network's input."""
@@ -48,7 +74,12 @@ class Recipe(Frozen):
     raw_rates: tuple[float, ...]
     """Each input's usual sample rate in the training files, or 0 if it was never there."""
     raw_gains: tuple[float, ...]
-    """What converts each input from the training files' unit."""
+    raw_offsets: tuple[float, ...] = ()
+    """`raw * gain + offset` converts each input from the training files' values."""
+    input_limits: tuple[InputLimits, ...] = ()
+    """Read them through `limits`, since a model of format 1 has none."""
+    measured: Measured | None = None
+    """response: when the training shots' targets were measured."""
     typical_length: int = 800
     """The median number of samples in a training shot."""
     simulated: bool = False
@@ -79,12 +110,61 @@ class Recipe(Frozen):
         delay = self.preprocessing.delay
         return 0 if isinstance(delay, str) else self.preprocessing.samples(delay)
 
+    @property
+    def causal(self) -> bool:
+        """Whether an answer may depend on nothing later than its label delay."""
+        return self.task == "state" and not self.offline
+
+    @property
+    def blind_span(self) -> int:
+        """A decision is withheld if an input is missing this many samples before it, or since."""
+        return max(self.delay, self.stride - 1)
+
+    @property
+    def settling(self) -> int:
+        """The decisions that are withheld after a long gap, in which the state may have changed."""
+        return SETTLING + self.delay // self.stride
+
+    @property
+    def limits(self) -> tuple[InputLimits, ...]:
+        return self.input_limits or limits_from_envelope(
+            self.envelope, self.scaler, self.raw_rates, self.preprocessing.rate
+        )
+
     def grid(self, shot: Shot) -> Gridded:
         return to_grid(shot, self.signals.inputs, self.preprocessing, self.task == "state")
 
     def flags(self, shot: Prepared) -> list[Flag]:
-        """Where a shot's inputs lie outside what training saw."""
-        return self.envelope.flags(shot.inputs, list(self.signals.inputs))
+        """Where a shot's inputs are faulty, or lie outside what training saw."""
+        names, response = list(self.signals.inputs), self.task == "response"
+        outside = self.envelope.flags(shot.inputs, names, signs=response) + self.too_late(shot)
+        findings = shot.findings if isinstance(shot, Judged) else []
+        return findings + sorted(outside, key=lambda flag: flag.start)
+
+    def too_late(self, shot: Prepared) -> list[Flag]:
+        """The part of a discharge that outlasts the training shots."""
+        if self.task != "response":
+            return []
+        if self.measured:
+            start = int(LATE_MARGIN * self.measured.last * shot.rate) + 2
+        else:
+            start = UNRECORDED_LATE_MARGIN * self.typical_length
+        late = Flag("time", "later than training shots lasted", start, len(shot.inputs))
+        return [late] if late.start < late.end else []
+
+    def too_early(self, shot: Prepared) -> list[Flag]:
+        """The part of a discharge before any training shot's first measurement of a target.
+
+        Every shot of a study may have one, so unlike `flags` it does not count against a shot.
+        """
+        if not self.measured:
+            return []
+        lead, on_clock = self.measured.first, self.measured.first_on_clock
+        # A shot that ends before that time has a clock with another origin.
+        if on_clock is not None and on_clock < shot.start + len(shot.inputs) / shot.rate:
+            lead = max(lead, on_clock - shot.start)
+        end = min(round(lead * shot.rate), len(shot.inputs))
+        return [Flag("time", "before any target was measured in training", 0, end)] if end else []
 
     def prepare(self, name: str, grid: Gridded) -> Prepared:
         """The inputs alone."""

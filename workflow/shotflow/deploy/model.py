@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shotflow.config.base import check
-from shotflow.datasets.prepare import Prepared
+from shotflow.datasets.judge import UNLIKE, prepare_judged
+from shotflow.datasets.prepare import Judged
 from shotflow.deploy.card import Card
 from shotflow.deploy.weights import load_model
 from shotflow.errors import BadShotError, ShotflowError
@@ -32,7 +33,7 @@ class Prediction:
     shot: str
     columns: dict[str, Array]
     flags: list[dict[str, Any]]
-    """Where the inputs lie outside what training saw: `signal`, `reason`, `start` and `end`."""
+    """Input that is faulty or outside training: `signal`, `reason`, `start` and `end`."""
     unlike_training: tuple[str, ...] = ()
     """Inputs that as a whole are unlike the training shots', as another machine's are."""
 
@@ -65,40 +66,41 @@ class Model:
             return read_shot(location, layout, name, truth=False, optional=optional)
         return from_dataset(source, layout, optional=optional)
 
-    def prepare(self, shot: Shot) -> Prepared:
-        grid = self.recipe.grid(shot)
-        prepared = self.recipe.prepare(shot.name, grid)
-        if not prepared.valid.any():
-            worst = self.inputs[np.isnan(grid.values).mean(0).argmax()]
-            raise BadShotError(
-                f"shot {shot.name} has no usable {worst}: supply it, or train the model with it "
-                "in preprocessing.expendable"
-            )
-        return prepared
+    def prepare(self, shot: Shot) -> Judged:
+        return prepare_judged(shot, self.recipe)
 
     def run(self, shot: Shot) -> Prediction:
         """`predict` without xarray, which is slow to load."""
-        prepared = self.prepare(shot)
-        task, step = task_module(self.recipe.task), 1 / prepared.rate
+        recipe, prepared = self.recipe, self.prepare(shot)
+        columns = task_module(recipe.task).columns(self.network, self.card.calibration, prepared)
+        if not len(columns["time"]):
+            raise BadShotError(
+                f"shot {shot.name} lasts only {len(prepared.inputs) / prepared.rate:.3g} s, which "
+                "is too short for one decision: check the unit of its time"
+            )
+        found = recipe.flags(prepared)
+        # A gap at the very start may cost no answer.
+        if np.isnan([*columns.values()][-1]).any():
+            found += prepared.gaps
+        found += recipe.too_early(prepared)
         flags = [
             vars(flag)
             | {
-                "start": prepared.start + flag.start * step,
-                "end": prepared.start + (flag.end - 1) * step,
+                "start": prepared.start + flag.start / prepared.rate,
+                "end": prepared.start + (flag.end - 1) / prepared.rate,
             }
-            for flag in self.recipe.flags(prepared)
+            for flag in found
         ]
-        return Prediction(
-            shot.name, task.columns(self.network, self.card.calibration, prepared), flags
-        )
+        unlike = tuple(flag.signal for flag in found if flag.reason == UNLIKE)
+        return Prediction(shot.name, columns, flags, unlike)
 
     def predict(
         self, shot: str | PathLike[str] | xr.Dataset | Shot, name: str | None = None
     ) -> xr.Dataset:
         """Predict a raw file or an xarray Dataset. `name` picks a shot from a long table.
 
-        The result's `time` is in seconds. Its attribute `flags` lists input that lies outside
-        what training saw.
+        The result's `time` is in seconds. Its attribute `flags` lists input that is faulty or
+        outside what training saw. Where the model cannot answer, the values are NaN.
         """
         import xarray as xr
 

@@ -15,11 +15,12 @@ from torch.backends import mha
 from shotflow.deploy.model import Model
 from shotflow.errors import ShotflowError
 from shotflow.export.c_code import compiled, generate
-from shotflow.export.graphs import Graph, ResponseShot, StateShot, StateStep, Windows
-from shotflow.files import atomic
+from shotflow.export.graphs import Graph, ResponseShot, StateShot, Windows
+from shotflow.export.step import StateStep
+from shotflow.owned import require_replaceable, writing
 from shotflow.response.models.fast import FastNetwork as FastResponse
-from shotflow.shots.resample import filter_taps
 from shotflow.shots.shot import Array
+from shotflow.state.conditioning import raw_conversions, timing_and_taps
 from shotflow.state.models.fast import FastNetwork as FastState
 
 TOLERANCE = 1e-4  # on probabilities, or on targets in their standard deviations
@@ -33,7 +34,27 @@ def _probe(model: Model, samples: int, seed: int) -> Array:
     knots = np.linspace(0, samples, 20)
     slow = [np.interp(np.arange(samples), knots, rng.uniform(-1, 1, 20)) for _ in range(channels)]
     scaled = np.column_stack(slow) + 0.1 * rng.standard_normal((samples, channels))
-    return model.recipe.scaler.unscale(scaled).astype(np.float32)
+    values, recipe = model.recipe.scaler.unscale(scaled), model.recipe
+    for column, signal, limits in zip(
+        values.T, recipe.signals.inputs.values(), recipe.limits, strict=True
+    ):
+        # Valid input, which is folded back at the limits, since clipping would look stuck.
+        low = max(limits.low, 0 if signal.sign == "abs" else -np.inf)
+        low, high = _narrowed(low, limits.high, *signal.range)
+        if signal.saturation:
+            low, high = _narrowed(low, high, -signal.saturation, signal.saturation)
+        if limits.floor and limits.polarity:
+            bright = (2 * limits.floor, None) if limits.polarity > 0 else (None, -2 * limits.floor)
+            low, high = _narrowed(low, high, *bright)
+        column[:] = np.where(column < low, 2 * low - column, column)
+        column[:] = np.where(column > high, high - (column - high) % (high - low), column)
+    return values.astype(np.float32)
+
+
+def _narrowed(
+    low: float, high: float, least: float | None, most: float | None
+) -> tuple[float, float]:
+    return low if least is None else max(low, least), high if most is None else min(high, most)
 
 
 def _runner(path: Path) -> Runner:
@@ -44,7 +65,8 @@ def _runner(path: Path) -> Runner:
 
 def _accept(model: Model, path: Path, got: Array, wanted: Array) -> float:
     scaler = model.recipe.target_scaler
-    error = float(np.max(np.abs(got - wanted) / (scaler.spread if scaler else 1)))
+    differences = np.abs(got - wanted) / (scaler.spread if scaler else 1)
+    error = float(np.max(np.where(np.isnan(got) & np.isnan(wanted), 0, differences)))
     if not error <= TOLERANCE:
         raise ShotflowError(
             f"{path.name} differs from the model by {error:.2g}, so was not written"
@@ -104,7 +126,7 @@ def _whole(model: Model, out: Path) -> dict[Path, float]:
     outputs += ["half_widths"] * (kind is ResponseShot)
     traced, checked = (example(2), example(3)) if kind is Windows else (example(300), example(1501))
     scaled = recipe.scaler.scale(checked.reshape(-1, len(model.inputs)))
-    with torch.no_grad(), atomic(path) as partial:
+    with torch.no_grad(), writing(path) as partial:
         if isinstance(network, FastState):
             raw = network.decide(scaled, np.arange(len(checked)))
         elif isinstance(network, FastResponse):
@@ -121,16 +143,16 @@ def _step(model: Model, out: Path, with_c: bool) -> dict[Path, float]:
     factor = stream.rate / recipe.preprocessing.rate
     if abs(factor - round(factor)) > 1e-4 * factor or round(factor) < 1:
         raise ShotflowError("the step needs a raw rate that is a multiple of preprocessing.rate")
-    smooth = max(1, recipe.preprocessing.samples(recipe.preprocessing.smooth))
-    taps = torch.from_numpy(filter_taps(round(factor), True, smooth).copy())
-    graph = StateStep(model.card, model.network, taps, round(factor))
-    values = _probe(model, 600 * stream.stride, 0)
-    for column, signal in zip(values.T, recipe.signals.inputs.values(), strict=True):
-        low, high = signal.range  # the probe must be valid input, a little inside the range
-        np.clip(np.abs(column) if signal.sign == "abs" else column, low, high, out=column)
-        column += 0.01 * (column.mean() - column)
-    signs = [-1 if signal.sign == -1 else 1 for signal in recipe.signals.inputs.values()]
-    raw = (values / np.multiply(recipe.raw_gains, signs)).astype(np.float32)
+    timing, taps = timing_and_taps(recipe, stream.rate)
+    graph = StateStep(model.card, model.network, timing, torch.from_numpy(taps.copy()))
+    # Drawn on the grid, so that the filter leaves the probe its fluctuations.
+    values = _probe(model, 900 * recipe.stride, 0).repeat(timing.factor, 0)
+    gains, offsets = raw_conversions(recipe)
+    raw = ((values - offsets) / gains).astype(np.float32)
+    # The last third holds faults: a wild sample, a gap, and a channel that sticks.
+    raw[600 * stream.stride, 0] = 1e30
+    raw[650 * stream.stride : 670 * stream.stride, -1] = np.nan
+    raw[700 * stream.stride : 800 * stream.stride, 0] = raw[700 * stream.stride, 0]
     wanted, strides = stream.step(raw), raw.reshape(-1, stream.stride, raw.shape[1])
     start = np.zeros(sum(graph.sizes), np.float32)
 
@@ -142,11 +164,11 @@ def _step(model: Model, out: Path, with_c: bool) -> dict[Path, float]:
         return _accept(model, path, np.array(got), wanted)
 
     path, example = out / "step.onnx", {"samples": strides[0], "state": start}
-    with torch.no_grad(), atomic(path) as partial:
+    with torch.no_grad(), writing(path) as partial:
         _trace(graph, partial, example, ["probabilities", "valid", "next_state"], None)
         errors = {path: check(path, _runner(partial))}
     if with_c:
-        with atomic(out / "step.c") as partial:
+        with writing(out / "step.c") as partial:
             generate(path, partial)
             with compiled(partial, [len(model.outputs), 1, len(start)]) as run:
                 errors[out / "step.c"] = check(out / "step.c", run)
@@ -160,4 +182,7 @@ def export(model: Model, out: Path, with_c: bool = False) -> dict[Path, float]:
         raise ShotflowError(
             "C is written for the stream step, which needs a causal fast state model"
         )
+    names = ["shot.onnx", "step.onnx"] if streams else []
+    for name in [*names, "step.c"] if with_c else names:
+        require_replaceable(out / name)
     return _whole(model, out) | (_step(model, out, with_c) if streams else {})

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from shotflow.datasets.prepare import Prepared
+from shotflow.datasets.envelope import Flag
+from shotflow.datasets.prepare import Prepared, Recipe
 from shotflow.deploy.calibration import Calibration
 from shotflow.response.metrics import metrics
 from shotflow.response.network import ResponseNetwork
@@ -13,6 +14,13 @@ from shotflow.shots.shot import Array
 __all__ = ["HEADLINE", "calibrate", "columns", "metrics", "score_rows"]
 HEADLINE = "mse"
 COVERAGE = 0.9
+OUTSIDE_WIDTH = 3  # standard deviations of a target, added to a half-width outside training
+
+
+def _outside_training(recipe: Recipe, shot: Prepared) -> list[Flag]:
+    """Times and levels at which the network never learned the size of its error."""
+    levels = recipe.envelope.level_flags(shot.inputs, list(recipe.signals.inputs), signs=True)
+    return levels + recipe.too_early(shot) + recipe.too_late(shot)
 
 
 def columns(
@@ -20,17 +28,24 @@ def columns(
 ) -> dict[str, Any]:
     """A prediction in physical units, at each sample or at `time`. It is NaN where inputs are."""
     values, spread = network.at(shot, time)
-    recipe, time = network.recipe, shot.time if time is None else time
+    recipe, answerable = network.recipe, shot.answerable
     assert recipe.target_scaler
-    if not shot.valid.all():
+    widening = np.zeros(len(shot.inputs), np.float32)
+    for flag in _outside_training(recipe, shot):
+        widening[flag.start : flag.end] = OUTSIDE_WIDTH
+    if time is None:
+        time = shot.time
+    else:
         rows = np.rint((time - shot.start) * shot.rate).astype(int)
-        values[~shot.valid.take(rows, mode="clip")] = np.nan
+        answerable, widening = answerable.take(rows, mode="clip"), widening.take(rows, mode="clip")
+    if not answerable.all():
+        values[~answerable] = np.nan
     result = {"time": time}
     for number, name in enumerate(recipe.outputs):
         scale = recipe.target_scaler.spread[number]
         result[name] = values[:, number] * scale + recipe.target_scaler.centre[number]
         if calibration.interval:
-            half = spread[:, number] * (calibration.interval[number] * scale)
+            half = (spread[:, number] * calibration.interval[number] + widening) * scale
             result |= {f"{name}_low": result[name] - half, f"{name}_high": result[name] + half}
     return result
 

@@ -11,7 +11,7 @@ from shotflow.pipeline.sources import source_hash
 from shotflow.shots.shot import Array
 from shotflow.state.events import advance_trackers
 from shotflow.state.features import kernel
-from shotflow.state.kernels import GRID, conclude, condition, decide
+from shotflow.state.kernels import conclude, condition, decide, watch
 
 
 @structref.register
@@ -33,12 +33,11 @@ def _pack(parts: Any) -> Any:
 
 @kernel(cache=False)
 def _all_stages(parts: Any, samples: Array, rows: Array) -> int:
-    conditioning, network, temperature, tracking = parts
-    counts, scaled, blind = conditioning[6:]
-    stride = network[0][0]
-    condition(samples, *conditioning)
-    decide(scaled, counts[GRID] // stride - 1, *network, rows)
-    conclude(rows, temperature, blind, scaled, stride)
+    conditioning, watching, network, temperature, tracking = parts
+    condition(samples, conditioning)
+    watch(watching)
+    decide(conditioning.scaled, watching.verdicts, *network, rows)
+    conclude(rows, temperature, watching.verdicts, conditioning.scaled, watching.stride)
     return advance_trackers(rows, *tracking)
 
 
@@ -51,9 +50,9 @@ def _cached(source: str) -> tuple[Any, Any]:
         return _all_stages(box.parts, samples, out.reshape(1, -1))
 
     @njit(cache=True)
-    def many_strides(scaled: Array, done: int, network: Any, logits: Array) -> None:
+    def many_strides(scaled: Array, verdicts: Array, network: Any, logits: Array) -> None:
         _ = source
-        decide(scaled, done, *network, logits)
+        decide(scaled, verdicts, *network, logits)
 
     return one_stride, many_strides
 

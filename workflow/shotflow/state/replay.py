@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from shotflow.deploy.model import Model
-from shotflow.files import atomic
+from shotflow.owned import writing
 from shotflow.shots.resample import sample_at
 from shotflow.shots.shot import Array, Shot
+from shotflow.state.conditioning import raw_conversions
 from shotflow.state.events import Event
 
 PERCENTILES = (50, 90, 99, 99.9, 100)
@@ -49,7 +50,7 @@ class Replay:
 
         from shotflow.report.style import STYLE, legend_below, panels
 
-        with mpl.rc_context(STYLE), atomic(path) as partial:
+        with mpl.rc_context(STYLE), writing(path) as partial:
             figure, axes = panels(1, 1, 2.2)
             microseconds = 1e6 * self.latencies
             edges = np.geomspace(microseconds.min(), microseconds.max() * 1.001, 60)
@@ -66,14 +67,12 @@ def raw_samples(model: Model, shot: Shot) -> tuple[Array, float, float]:
     fastest = min(traces, key=lambda trace: trace.step)
     start, rate = float(fastest.time[0]), 1 / fastest.step
     clock = start + np.arange(round((fastest.time[-1] - start) * rate) + 1) / rate
-    signals = model.recipe.signals.inputs.values()
+    # Only the samples themselves: the stream bridges gaps by its own rule.
     columns = [
-        # Only the samples themselves: the stream bridges gaps by its own rule.
-        sample_at(trace, clock, 0.0 if trace is fastest else None, causal=True)
-        / np.float32(-gain if signal.sign == -1 else gain)
-        for trace, signal, gain in zip(traces, signals, model.recipe.raw_gains, strict=True)
+        sample_at(trace, clock, 0.0 if trace is fastest else None, causal=True) for trace in traces
     ]
-    return np.column_stack(columns), rate, start
+    gains, offsets = raw_conversions(model.recipe)
+    return ((np.column_stack(columns) - offsets) / gains).astype(np.float32), rate, start
 
 
 def replay(model: Model, shot: Shot) -> Replay:

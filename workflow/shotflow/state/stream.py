@@ -7,44 +7,20 @@ from typing import Any
 import numpy as np
 import torch
 
+from shotflow.datasets.refusals import rate_problem
 from shotflow.deploy.card import Card
 from shotflow.errors import ShotflowError
-from shotflow.shots.resample import GAP_STEPS, JITTER, filter_taps, oversampling
 from shotflow.shots.shot import Array
 from shotflow.state import kernels
 from shotflow.state.compiled import bind, decide_strides
+from shotflow.state.conditioning import CHUNK, new_state
 from shotflow.state.events import Event, tracker_of
 from shotflow.state.features import new_memory
 from shotflow.state.models.fast import RESIDUAL, FastNetwork
-from shotflow.state.task import blind_span
 from shotflow.state.windowed import WindowNetwork
 from shotflow.training.network import Network
 
-CHUNK = 8192  # raw samples that the buffers take at once
 KEPT_EVENTS = 1024
-FINITE = float(np.finfo(np.float32).max)
-
-
-def channel_rules(card: Card) -> Array:
-    """The table that `kernels.condition` reads, a column a channel."""
-    recipe, scaler = card.recipe, card.recipe.scaler
-    signals = recipe.signals.inputs
-    fills = max(len(signal.fill) for signal in signals.values())
-    columns = [
-        (
-            recipe.raw_gains[number] * (-1 if signal.sign == -1 else 1),
-            signal.sign == "abs",
-            signal.saturation or FINITE,
-            -FINITE if signal.range[0] is None else signal.range[0],
-            FINITE if signal.range[1] is None else signal.range[1],
-            signal.absent == "idle",
-            name in recipe.preprocessing.expendable,
-            *(scaler.knee[number], scaler.centre[number], scaler.spread[number]),
-            *(signal.fill + (np.nan,) * fills)[:fills],
-        )
-        for number, (name, signal) in enumerate(signals.items())
-    ]
-    return np.array(columns, np.float32).T.copy()
 
 
 class FastSteps:
@@ -66,6 +42,7 @@ class FastSteps:
         ]
         self.state = (
             (network.recipe.stride, features, width, layers, memory, RESIDUAL),
+            np.zeros(1, np.int64),
             torch.cat([torch.cat([bias, weight.T.flatten()]) for weight, bias in dense]).numpy(),
             new_memory(network.n_inputs),
             np.zeros((2**layers - 1, width), np.float32),
@@ -73,8 +50,8 @@ class FastSteps:
             np.zeros((3, max(features, 2 * width + 4 * memory)), np.float32),
         )
 
-    def __call__(self, scaled: Array, done: int, logits: Array) -> None:
-        decide_strides(scaled, done, self.state, logits)
+    def __call__(self, scaled: Array, verdicts: Array, logits: Array) -> None:
+        decide_strides(scaled, verdicts, self.state, logits)
 
 
 class WindowSteps:
@@ -85,10 +62,14 @@ class WindowSteps:
         self.kept = -(-network.recipe.window // self.stride)  # strides
         self.past = np.empty((0, network.n_inputs), np.float32)
 
-    def __call__(self, scaled: Array, done: int, logits: Array) -> None:
-        inputs = np.concatenate([self.past, scaled[: len(logits) * self.stride]])
-        decisions = min(done, self.kept) + np.arange(len(logits))
-        logits[:] = self.network.decide(inputs, decisions).numpy()
+    def __call__(self, scaled: Array, verdicts: Array, logits: Array) -> None:
+        seen = verdicts[: len(logits)] != kernels.SKIPPED
+        if not seen.any():
+            return
+        new = scaled[: len(logits) * self.stride][seen.repeat(self.stride)]
+        inputs = np.concatenate([self.past, new])
+        decisions = len(self.past) // self.stride + np.arange(seen.sum())
+        logits[seen] = self.network.decide(inputs, decisions).numpy()
         self.past = inputs[-self.kept * self.stride :]
 
 
@@ -103,12 +84,12 @@ class Stream:
             raise ShotflowError(f"the {card.family} family cannot run as a stream")
         self.rate = rate or max(recipe.raw_rates)
         """Raw samples a second, on every channel."""
-        factor = oversampling(1 / self.rate, settings.rate)
-        ratio = self.rate / (factor * settings.rate)
-        ratio = 1.0 if abs(ratio - 1) < 1e-4 else ratio  # written times are rounded
-        slack = JITTER * min(1.0, ratio)
-        gap = GAP_STEPS if settings.max_gap is None else max(1.0, settings.max_gap * self.rate)
-        taps = filter_taps(factor, True, max(1, settings.samples(settings.smooth)))
+        fastest = int(np.argmax(recipe.raw_rates))
+        if problem := rate_problem(self.rate, recipe.limits[fastest], recipe):
+            raise ShotflowError(f"{list(recipe.signals.inputs)[fastest]} {problem}")
+        self._conditioning, self._watching = new_state(recipe, self.rate)
+        self._scaled, self._verdicts = self._conditioning.scaled, self._watching.verdicts
+        factor, ratio = self._conditioning.timing.factor, self._conditioning.timing.ratio
 
         self.classes, self._stride = recipe.outputs, recipe.stride
         self.stride = math.ceil(recipe.stride * factor * ratio - 1e-6)
@@ -117,23 +98,6 @@ class Stream:
             self.stride if abs(self.stride - recipe.stride * factor * ratio) < 1e-6 else -1
         )
         self._channels = channels = network.n_inputs
-        strides = math.ceil(CHUNK / (factor * ratio * recipe.stride)) + 3
-        self._scaled = np.zeros((strides * recipe.stride, channels), np.float32)
-        self._blind = np.zeros(strides, bool)
-        held = np.zeros((5, channels))
-        held[[kernels.WHEN, kernels.HOLE]] = -np.inf
-        reach, taps = len(taps), np.pad(taps, (-len(taps) % 32 * (len(taps) > 4), 0))
-        self._conditioning = (
-            channel_rules(card),
-            taps,
-            (ratio, slack, float(gap + slack), factor, recipe.stride, blind_span(recipe), reach),
-            held,
-            np.zeros((channels, 2 * len(taps)), np.float32),
-            np.zeros(len(self._scaled), np.uint8),
-            np.array([0, 0, 0, -(2**62)]),
-            self._scaled,
-            self._blind,
-        )
         self._decide = (
             FastSteps(network) if isinstance(network, FastNetwork) else WindowSteps(network)
         )
@@ -151,11 +115,12 @@ class Stream:
         # Run on nothing, so that the kernels compile now and not at the first sample.
         nothing = self._advance(np.empty((0, channels), np.float32))
         if isinstance(self._decide, FastSteps):
-            self._decide(self._scaled, 0, nothing)
+            self._decide(self._scaled, self._verdicts, nothing)
             self._blank = np.zeros(len(self.classes), np.float32)
             self._changes = self._tracker.changes
             tracking = (*self._tracker.arrays, self._changes)
-            parts = (self._conditioning, self._decide.state, self._temperature, tracking)
+            inputs = (self._conditioning, self._watching)
+            parts = (*inputs, self._decide.state, self._temperature, tracking)
             self._one_stride, self._box = bind(parts)
             self._quick_shape = (self._whole, channels)
         self._finish(nothing)
@@ -164,7 +129,8 @@ class Stream:
         """Take raw samples (time, channel), in the files' units, and return class probabilities.
 
         One stride of samples gives one vector. Any other number gives (decision, class), with a
-        row for each stride that it completes. A decision is NaN while an input is missing.
+        row for each stride that it completes. A decision is NaN while an input is missing,
+        dead, stuck, railed or wild.
         """
         samples = np.ascontiguousarray(samples, np.float32)
         if samples.shape == self._quick_shape and self._decisions >= self._early:
@@ -185,15 +151,16 @@ class Stream:
         return rows[0] if len(samples) == self._whole else rows
 
     def _advance(self, samples: Array) -> Array:
-        count = kernels.condition(samples, *self._conditioning)
+        kernels.condition(samples, self._conditioning)
+        count = kernels.watch(self._watching)
         rows = np.empty((count, len(self.classes)), np.float32)
         if count:
-            self._decide(self._scaled, self._decisions, rows)
+            self._decide(self._scaled, self._verdicts, rows)
             self._finish(rows)
         return rows
 
     def _finish(self, rows: Array) -> None:
-        kernels.conclude(rows, self._temperature, self._blind, self._scaled, self._stride)
+        kernels.conclude(rows, self._temperature, self._verdicts, self._scaled, self._stride)
         early = self._early - self._decisions
         self._decisions += len(rows)
         if events := self._tracker.follow(rows[early:] if early > 0 else rows):

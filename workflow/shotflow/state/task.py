@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from shotflow.datasets.prepare import Prepared, Recipe
+from shotflow.datasets.prepare import LONG_GAP, Prepared
 from shotflow.deploy.calibration import Calibration
 from shotflow.report.rows import per_shot
-from shotflow.shots.shot import Array
+from shotflow.shots.shot import Array, runs
 from shotflow.state.metrics import metrics
 from shotflow.state.network import StateNetwork, described
 from shotflow.state.transitions import choose_rules
@@ -21,21 +21,43 @@ def _softmax(logits: Array, temperature: float) -> Array:
     return torch.softmax(torch.from_numpy(logits.T / np.float32(temperature)), 0).numpy().T
 
 
-def blind_span(recipe: Recipe) -> int:
-    """A decision is withheld if an input is missing this many samples before it, or since."""
-    return max(recipe.delay, recipe.stride - 1)
+def _logits_over_gaps(network: StateNetwork, shot: Prepared, index: Array) -> Array:
+    """The network never sees a stride with a gap, so its memory comes through a fault unharmed.
+
+    The logits are NaN for such a stride, and while the network settles after a long gap.
+    """
+    stride, samples = network.recipe.stride, len(shot.inputs)
+    strides = (index + network.recipe.delay) // stride
+    length = max(strides.max(initial=0) + 1, -(-samples // stride)) * stride
+    valid = np.pad(shot.valid, (0, length - samples), "edge")
+    whole = np.asarray(valid.reshape(-1, stride).all(1))
+    kept, dropped = whole[strides], np.cumsum(~whole)[strides]
+    logits = np.full((len(index), network.n_outputs), np.nan, np.float32)
+    inputs = np.pad(shot.inputs, ((0, length - samples), (0, 0)), "edge")
+    logits[kept] = network.logits(inputs[whole.repeat(stride)], (index - dropped * stride)[kept])
+    for start, stop in runs(~whole):
+        if stop - start >= LONG_GAP:
+            logits[slice(*np.searchsorted(strides, [stop, stop + network.recipe.settling]))] = (
+                np.nan
+            )
+    return logits
 
 
 def columns(network: StateNetwork, calibration: Calibration, shot: Prepared) -> dict[str, Any]:
-    """A prediction's columns. Where inputs are missing, the state is empty."""
-    recipe = network.recipe
+    """A prediction's columns. Where inputs are missing or faulty, the state is empty."""
+    recipe, answerable = network.recipe, shot.answerable
     index = described(recipe, len(shot.inputs))
-    probabilities = _softmax(network.logits(shot.inputs, index), calibration.temperature)
+    if shot.valid.all():
+        logits = network.logits(shot.inputs, index)
+    else:
+        logits = _logits_over_gaps(network, shot, index)
+    probabilities = _softmax(logits, calibration.temperature)
     state = np.array(recipe.outputs)[probabilities.argmax(1)]
-    if not shot.valid.all():
-        missing, made = np.r_[0, np.cumsum(~shot.valid)], index + recipe.delay
-        since = missing.take(made - blind_span(recipe), mode="clip")
+    if not answerable.all():
+        missing, made = np.r_[0, np.cumsum(~answerable)], index + recipe.delay
+        since = missing.take(made - recipe.blind_span, mode="clip")
         blind = missing.take(made + 1, mode="clip") > since
+        blind |= np.isnan(logits[:, 0])
         probabilities[blind], state[blind] = np.nan, ""
     named = {f"p_{name}": p for name, p in zip(recipe.outputs, probabilities.T, strict=True)}
     return {"time": shot.start + index / shot.rate, "state": state, **named}

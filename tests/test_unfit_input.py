@@ -1,0 +1,153 @@
+"""Files that a model refuses, and input that it flags as unlike what it learned from."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from fitting import (
+    NOTHING,
+    RATE,
+    as_released,
+    discharge,
+    plasma,
+    response_model,
+    shot_of,
+    state_model,
+    with_traces,
+)
+from shotflow.errors import BadShotError, ShotflowError
+
+
+def both_formats(model):
+    return model, as_released(model)
+
+
+def flags_of(model, shot):
+    return {(flag["signal"], flag["reason"]): flag for flag in model.run(shot).flags}
+
+
+def plan(seconds=4.0, start=0.1, **levels):
+    count = round(100 * seconds)
+    levels = {"ip": 5e5, "density": 3e19, "power": 1e6} | levels
+    shot = shot_of({name: np.full(count, level) for name, level in levels.items()}, 100, start)
+    return replace(shot, provenance={"scheduled": list(levels)})
+
+
+@pytest.mark.parametrize(
+    ("factor", "rate", "message"),
+    [
+        (10, 2e4, "light, probe: it is sampled at 20,000 Hz, and the training files at 200,000 Hz"),
+        (1, 1e4, "sampled at 10,000 Hz, and the training files at 20,000 Hz: supply it"),
+        (1, 2e5, "sampled at 200,000 Hz, and the training files at 20,000 Hz: resample it"),
+        (10, 2e8, "its time is in another unit"),
+        (1, 20, "its time is in another unit"),
+    ],
+)
+def test_another_rate_or_unit_of_time_is_refused(factor, rate, message):
+    for model in both_formats(state_model(factor)):
+        with pytest.raises(BadShotError, match=message):
+            model.run(shot_of(plasma(50), rate))
+
+
+def test_rates_that_leave_the_answer_right_are_taken():
+    model = state_model(10)
+    for rate in (1e5, 1e6):
+        assert np.isfinite(model.run(shot_of(plasma(50, 9000), rate)).columns["p_H"]).all()
+        assert model.stream(rate).rate == rate
+    with pytest.raises(ShotflowError, match="light is sampled at 20,000 Hz"):
+        model.stream(2e4)
+    for rate in (50, 1e5):
+        time, columns = np.arange(0, 3.9, 1 / rate), discharge(5)
+        columns = {k: np.interp(time, np.arange(400) / 100, v) for k, v in columns.items()}
+        assert np.isfinite(
+            response_model().run(shot_of(columns, rate, 0.1)).columns["energy"]
+        ).all()
+
+
+def test_a_prediction_with_no_rows_is_an_error():
+    with pytest.raises(BadShotError, match="too short for one decision"):
+        state_model(stride="1 ms").run(shot_of(plasma(50, 5), RATE))
+
+
+@pytest.mark.parametrize(
+    ("name", "factor", "message"),
+    [
+        ("power", 1e-6, r"power: it peaks at 1\.\d+ W, far below .* other units"),
+        ("ip", 1e-3, "ip: it peaks at 550 A, far below"),
+        ("ip", 1e3, r"ip: it peaks at 5\.5e\+08 A, far above"),
+    ],
+)
+def test_other_units_are_refused(name, factor, message):
+    columns = discharge(5)
+    columns[name] *= factor
+    for model in both_formats(response_model()):
+        with pytest.raises(BadShotError, match=message):
+            model.run(shot_of(columns, 100, 0.1))
+
+
+def test_an_actuator_that_is_off_may_read_noise():
+    columns = discharge(5) | {"power": np.random.default_rng(0).normal(0, 50, 400)}
+    assert np.isfinite(response_model().run(shot_of(columns, 100, 0.1)).columns["energy"]).all()
+
+
+def test_an_input_that_training_always_had_must_be_there():
+    shot = with_traces(shot_of(discharge(5), 100, 0.1), power=NOTHING)
+    with pytest.raises(BadShotError, match="power: it is not in the file, and every training shot"):
+        response_model().run(shot)
+    for model in (response_model(sometimes_absent=True), response_model(expendable=("power",))):
+        assert np.isfinite(model.run(shot).columns["energy"]).all()
+    released = as_released(response_model())
+    assert ("power", "not in the file, so taken as zero") in flags_of(released, shot)
+    unheated = replace(
+        with_traces(plan(), power=NOTHING), provenance={"scheduled": ["ip", "density"]}
+    )
+    assert np.isfinite(response_model().run(unheated).columns["energy"]).all()
+
+
+def test_another_machines_signal_is_unlike_training_at_any_level():
+    model, columns = state_model(), plasma(50)
+    smoother = lfilter([0.2], [1, -0.8], columns["light"] - 1) + 1
+    prediction = model.run(shot_of(columns | {"light": smoother}, RATE))
+    assert prediction.unlike_training == ("light",)
+    assert prediction.flags[0]["signal"] == "light" and "unlike" in prediction.flags[0]["reason"]
+    assert np.isfinite(prediction.columns["p_H"]).all()
+    assert not model.run(shot_of(columns | {"light": 0.7 * columns["light"]}, RATE)).unlike_training
+    brighter = shot_of(columns | {"light": 3 * columns["light"]}, RATE)
+    assert as_released(model).run(brighter).unlike_training == ("light",)
+
+
+def widths(shot):
+    """Of the intervals, in standard deviations of the target."""
+    columns = response_model().run(shot).columns
+    assert np.isfinite(columns["energy"]).all()
+    spread = response_model().recipe.target_scaler.spread[0]
+    return (columns["energy_high"] - columns["energy_low"]) / spread
+
+
+def test_a_plan_inside_training_is_narrow_from_the_first_measurement_on():
+    model = response_model()
+    assert model.recipe.flags(model.prepare(plan())) == []
+    early = flags_of(model, plan())["time", "before any target was measured in training"]
+    assert (early["start"], early["end"]) == pytest.approx((0.1, 0.59))
+    assert widths(plan())[:50].min() > 6 and widths(plan())[50:].max() < 1
+    # The training shots' clocks all began at 0.1 s, so 0.55 s is early however a plan starts.
+    assert widths(plan(start=0))[55] > 6 and widths(plan(start=0))[60] < 1
+
+
+def test_a_plan_that_outlasts_training_is_flagged_and_wide():
+    late = flags_of(response_model(), plan(20))["time", "later than training shots lasted"]
+    assert 4 < late["start"] < 4.5 and late["end"] == pytest.approx(20.09)
+    assert widths(plan(20))[440:].min() > 6 and widths(plan(20))[50:390].max() < 1
+    released = as_released(response_model())
+    assert ("time", "later than training shots lasted") in flags_of(released, plan(20))
+
+
+@pytest.mark.parametrize(
+    ("power", "reason"), [(-1e5, "negative, unlike in training"), (1e9, "higher than in training")]
+)
+def test_a_plan_beyond_the_limits_is_flagged_and_wide_but_gets_numbers(power, reason):
+    for model in both_formats(response_model()):
+        assert ("power", reason) in flags_of(model, plan(power=power))
+    assert widths(plan(power=power)).min() > 6

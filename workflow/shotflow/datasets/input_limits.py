@@ -1,0 +1,87 @@
+"""What a working input looks like, as the training shots show it.
+
+Values are in the input's own unit, and times in seconds. `fit_limits` learns these, `faults`
+applies them to a whole shot, and the stream and the exports repeat that as samples come.
+"""
+
+from typing import Literal
+
+import numpy as np
+
+from shotflow.config.base import Frozen
+from shotflow.datasets.envelope import Envelope
+from shotflow.datasets.scaler import Scaler
+from shotflow.datasets.texture import Texture
+
+FLOOR_SAMPLES = 8  # the fewest that are averaged to tell a dead input from a dip
+# An envelope knows only the filtered extremes of most shots, so its margins are wide.
+ENVELOPE_WILD_MARGIN = 10  # of the range
+ENVELOPE_FLOOR_SHARE = 0.25  # of the least value
+ENVELOPE_FAINTEST_SHARE = 0.1  # of the greatest magnitude
+
+
+class InputLimits(Frozen):
+    low: float
+    high: float
+    """A raw sample beyond these is wild."""
+    tremor: float = 0
+    """A change from one sample to the next that is no greater than this is no change."""
+    stuck_after: float | None = None
+    """An input that does not change for this long is stuck. A reference has no such limit."""
+    rests_at_zero: bool = False
+    """It is an actuator, which may be off for any time."""
+    rail: float | None = None
+    """The greatest magnitude in training. An input that is stuck there is called railed."""
+    floor: float = 0
+    """An input whose mean over `floor_window` is under this is dead. Zero sets no floor."""
+    floor_window: float = 0
+    instant_floor: float = 0
+    """One sample under this is dead already, so that a causal model never takes it in."""
+    polarity: Literal[-1, 0, 1] = 0
+    """The input's sign, which that mean is taken with. Zero takes the mean of its magnitude."""
+    witness: int | None = None
+    """Another input, such as the current, that must be on for the floor to hold."""
+    witness_above: float = 0
+    faintest: float = 0
+    """The least peak magnitude of a training shot in which the input was on."""
+    slowest: float = 0
+    fastest: float = 0
+    """The training files' sample rates, or 0 if none had the input."""
+    always_there: bool | None = None
+    """Whether every training file had it, if that is known."""
+    texture: Texture | None = None
+
+
+class Measured(Frozen):
+    """When the training shots' targets were measured, in seconds from each shot's start."""
+
+    first: float
+    last: float
+    first_on_clock: float | None = None
+    """The first as the files' clocks give it, if those agree on when a shot starts."""
+
+
+def limits_from_envelope(
+    envelope: Envelope, scaler: Scaler, raw_rates: tuple[float, ...], rate: float
+) -> tuple[InputLimits, ...]:
+    """The limits of a model that was saved without any."""
+    limits = []
+    usual_sizes = np.abs(scaler.unscale(np.zeros(len(raw_rates))))
+    lows, highs = map(scaler.unscale, envelope.seen)
+    for low, high, usual, raw_rate in zip(lows, highs, usual_sizes, raw_rates, strict=True):
+        peak, least = max(abs(low), abs(high)), min(abs(low), abs(high))
+        margin = ENVELOPE_WILD_MARGIN * max(high - low, peak)
+        # An actuator's zero comes back from the scaler as a rounding error of either sign.
+        has_floor = low * high > 0 and least > 1e-4 * peak
+        limits.append(
+            InputLimits(
+                low=low - margin - 1e-3,
+                high=high + margin + 1e-3,
+                floor=ENVELOPE_FLOOR_SHARE * least if has_floor else 0,
+                floor_window=FLOOR_SAMPLES / rate,
+                faintest=min(usual or np.inf, ENVELOPE_FAINTEST_SHARE * peak),
+                slowest=raw_rate,
+                fastest=raw_rate,
+            )
+        )
+    return tuple(limits)
