@@ -59,3 +59,9 @@ def test_one_odd_shot_in_many_is_found(tmp_path):
 def test_a_sample_says_that_it_is_one(tmp_path):
     code, output = check(tmp_path, "--shots", "5", count=30)
     assert code == 0 and "5 tried" in output and "25 shots were not read" in output
+
+
+def test_a_folder_that_a_run_would_refuse_is_a_problem(tmp_path):
+    (tmp_path / "results" / "toy" / "dataset").mkdir(parents=True)
+    code, output = check(tmp_path)
+    assert code == 1 and "which shotflow did not write" in output

@@ -84,3 +84,10 @@ def test_the_conda_environment_has_the_pinned_versions():
 def test_shared_files_keep_no_password_or_signature():
     given = {"data": "https://me:secret@host/shots?token=1", "note": 'a "b" at me@host?', "n": 1}
     assert without_secrets(given) == given | {"data": "https://host/shots"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_config_is_read_in_the_usual_encodings(tmp_path, encoding):
+    text = "studies:\n\xa0 s:\n    preset: compass-dalpha\n    preprocessing: {delay: 200 µs}\n"
+    (tmp_path / "study.yaml").write_text(text, encoding)
+    assert load(tmp_path / "study.yaml").studies["s"].preprocessing.delay == 2e-4

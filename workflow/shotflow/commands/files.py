@@ -58,15 +58,19 @@ def check(
 ) -> None:
     """Read the shots and report all problems at once, before any training."""
     from shotflow.config.load import load
-    from shotflow.onboard.check import check_study
+    from shotflow.onboard.check import check_folders, check_study
 
-    problems = 0
-    for name, study in load(config, preset=preset, data=data).studies.items():
+    loaded, problems = load(config, preset=preset, data=data), list[str]()
+    for name, study in loaded.studies.items():
         found = check_study(study, shots)
         print(f"Study {name}", *found.lines, sep="\n")
         for kind, messages in (("warning", found.warnings), ("problem", found.problems)):
             for message in messages:
                 print(f"{kind}: {message}")
-        problems += len(found.problems)
-    print(f"Problems: {problems}." if problems else "No problems found.")
-    raise typer.Exit(problems > 0)
+        problems += found.problems
+    refusal = check_folders(loaded, config)
+    if refusal and not any(refusal in problem for problem in problems):
+        problems.append(refusal)
+        print(f"problem: {refusal}")
+    print(f"Problems: {len(problems)}." if problems else "No problems found.")
+    raise typer.Exit(1 if problems else 0)

@@ -9,6 +9,7 @@ import yaml
 
 from shotflow.config.base import check
 from shotflow.config.study import Config
+from shotflow.decoding import decode
 from shotflow.errors import ShotflowError
 from shotflow.locations import PRESETS, ROOT
 from shotflow.plugins import suggestion
@@ -34,7 +35,7 @@ class _Loader(yaml.SafeLoader):
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
         # Text pasted from a web page may be indented with no-break spaces.
-        values = yaml.load(path.read_bytes().replace("\xa0".encode(), b" "), _Loader)
+        values = yaml.load(decode(path.read_bytes()).replace("\xa0", " "), _Loader)
     except (OSError, yaml.YAMLError, ShotflowError) as error:
         raise ShotflowError(f"cannot read {path}: {error}") from error
     if not isinstance(values, dict):

@@ -12,6 +12,7 @@ from shotflow.deploy.model import Model, Prediction, describe_flag
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.files import atomic
 from shotflow.owned import Ledger
+from shotflow.shots.formats import ending_of
 from shotflow.shots.read import shots_in_file
 from shotflow.shots.shot import Array
 from shotflow.spreadsheets import write_csv
@@ -75,7 +76,8 @@ def predict_files(model: Model, files: list[Path], out: Path) -> None:
             failures.append(str(error))
             continue
         for shot in shots:
-            stem = file.stem if len(shots) == 1 else f"{file.stem}-{shot}".replace("/", "_")
+            stem = file.name[: len(file.name) - len(ending_of(file.name))]
+            stem = stem if len(shots) == 1 else f"{stem}-{shot}".replace("/", "_")
             if (name := f"{stem}.csv") in jobs:
                 raise ShotflowError(
                     f"{jobs[name][0]} and {file} would both write {name}: give each its own --out"

@@ -10,11 +10,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from shotflow.config.shots import Shots
-from shotflow.config.study import Study
+from shotflow.config.study import Config, Study
 from shotflow.datasets.build import write_dataset
 from shotflow.datasets.survey import Survey, stored_shots, survey
 from shotflow.errors import ShotflowError
 from shotflow.onboard.overview import overview
+from shotflow.pipeline.plan import Plan
 from shotflow.shots.formats import is_url
 from shotflow.shots.ingest import store_shots
 from shotflow.shots.listing import Entry, list_shots
@@ -123,3 +124,12 @@ def check_study(study: Study, count: int | None = None) -> Findings:
             found.problems.append(str(error))
     found.problems = list(dict.fromkeys(found.problems))
     return found
+
+
+def check_folders(config: Config, file: Path | None) -> str | None:
+    """Why a run would refuse to start, such as inputs that lie inside its outputs."""
+    try:
+        Plan(config, inspect=False).require_safe([file] if file else [])
+    except ShotflowError as error:
+        return str(error)
+    return None

@@ -6,8 +6,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from shotflow.errors import ShotflowError
-from shotflow.files import atomic
 from shotflow.onboard.contents import Contents
+from shotflow.owned import writing
 
 MOST_PANELS = 48
 
@@ -29,6 +29,6 @@ def plot(found: Contents, image: Path) -> str:
         axis.set_title(title, fontsize=9, loc="right", parse_math=False)
     in_seconds = all(item.time_unit for item, _ in drawn)
     figure.supxlabel("time (s)" if in_seconds else "time (the file gives no unit)", fontsize=9)
-    with atomic(image) as partial:
+    with writing(image) as partial:
         figure.savefig(partial, dpi=110)
     return f"Plotted {len(drawn)} of {len(signals)} signals in {image}"
