@@ -21,8 +21,8 @@ SEARCH = {
 }
 
 
-def model_of(ip=None, p=None):
-    base = recipe("response", raw_rate=2, rate="100 Hz")
+def model_of(ip=None, p=None, raw_rate=2):
+    base = recipe("response", raw_rate=raw_rate, rate="100 Hz")
     inputs = {"ip": {"unit": "A"} | (ip or {}), "p": {"unit": "W"} | (p or {})}
     layout = Layout(time_unit="s", inputs=inputs, targets=base.signals.targets)
     return untrained(base.model_copy(update={"signals": layout}))
@@ -101,6 +101,11 @@ def test_breakpoints_extend_the_past_shot_both_ways(past):
     assert plan.shot().provenance == {"scheduled": ["ip", "p"]}
 
 
+def test_an_unfit_past_shot_is_refused_though_the_plan_extends_it(past):
+    with pytest.raises(ShotflowError, match="ip: it is sampled at 2 Hz"):
+        model_of(raw_rate=100).plan(past | {"inputs": {"p": STEP}})
+
+
 def test_an_idle_actuator_is_off_beyond_the_past_shot(past):
     plan = model_of(p={"absent": "idle"}).plan(past | {"inputs": {"ip": {"4 s": "2 A", "5 s": 0}}})
     assert at(plan, "p", 2.9, 3.1, 5) == [1, 0, 0]
@@ -128,8 +133,9 @@ def test_searches_go_on_past_schedules_that_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize(("stop", "trusted"), [(100, True), (250, False)])
-def test_an_unseen_time_counts_only_within_the_goal(stop, trusted, monkeypatch):
-    monkeypatch.setattr(Recipe, "flags", lambda *_: [Flag("time", "unseen", 0, stop)])
+@pytest.mark.parametrize("kind", ["flags", "too_early"])
+def test_an_unseen_time_counts_only_within_the_goal(kind, stop, trusted, monkeypatch):
+    monkeypatch.setattr(Recipe, kind, lambda *_: [Flag("time", "unseen", 0, stop)])
     assert model_of().plan(SEARCH).scan({"level": [1]})["outside"].item() != trusted
 
 

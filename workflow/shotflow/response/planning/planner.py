@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
+from shotflow.datasets.refusals import refuse_unfit
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.plugins import suggestion
 from shotflow.response.network import ResponseNetwork
@@ -60,7 +61,10 @@ def _read_past(model: Model, schedule: Schedule) -> Shot | None:
         raise ShotflowError(
             f"from_shot holds {len(shots)} shots: name one beside it, as in `shot: {shots[0]}`"
         )
-    return model.read(schedule.from_shot, schedule.shot)
+    past = model.read(schedule.from_shot, schedule.shot)
+    # Once it is scaled or extended, an input would pass for one that was planned.
+    refuse_unfit(replace(past, provenance={"scheduled": list(schedule.inputs)}), model.recipe)
+    return past
 
 
 def _require_known(what: str, names: Any, known: Sequence[str]) -> None:
@@ -116,7 +120,8 @@ class Planner:
         rows = np.rint((time - shot.start) * shot.rate).astype(int)
         inputs = model.recipe.scaler.unscale(shot.inputs.take(rows, 0, mode="clip"))
         doubts: dict[str, float] = defaultdict(float)
-        for flag in model.recipe.flags(shot):
+        early = model.recipe.too_early(shot) if goal else []  # a whole shot always has that part
+        for flag in model.recipe.flags(shot) + early:
             # An odd input affects all that follows it, but an unseen time affects only itself.
             if flag.signal != "time" or (flag.start <= rows[-1] and flag.end > rows[0]):
                 share = (flag.end - flag.start) / len(shot.inputs)
