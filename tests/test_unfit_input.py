@@ -18,6 +18,7 @@ from fitting import (
     with_traces,
 )
 from shotflow.errors import BadShotError, ShotflowError
+from shotflow.shots.shot import Shot, Trace
 
 
 def both_formats(model):
@@ -49,6 +50,24 @@ def test_another_rate_or_unit_of_time_is_refused(factor, rate, message):
     for model in both_formats(state_model(factor)):
         with pytest.raises(BadShotError, match=message):
             model.run(shot_of(plasma(50), rate))
+
+
+def test_a_file_that_slows_down_part_of_the_way_is_refused():
+    time = np.r_[np.arange(12_000) / 2e5, 0.06 + np.arange(800) / 2e4]
+    traces = {name: Trace(time, np.float32(x)) for name, x in plasma(50, len(time)).items()}
+    with pytest.raises(BadShotError, match="sampled at 20,000 Hz"):
+        state_model(10).run(Shot("1", traces))
+
+
+def test_a_past_shot_in_other_units_is_refused_even_if_the_plan_scales_it(tmp_path):
+    columns = discharge(5)
+    rows = np.c_[
+        0.1 + np.arange(400) / 100, columns["ip"], columns["density"], columns["power"] / 1e6
+    ]
+    header = "time [s],ip,density,power"
+    np.savetxt(tmp_path / "1.csv", rows, delimiter=",", header=header, comments="")
+    with pytest.raises(BadShotError, match=r"power: it peaks at 1\.\d+ W"):
+        response_model().plan({"from_shot": str(tmp_path / "1.csv"), "scale": {"power": "1.2"}})
 
 
 def test_rates_that_leave_the_answer_right_are_taken():

@@ -42,10 +42,14 @@ def _levels(values: Array, polarity: int) -> Array:
 
 def mean_levels(values: Array, polarity: int, window: int) -> Array:
     """The mean that the floor applies to, over the `window` samples that end at each one."""
-    level = _levels(values, polarity)
-    means = np.full(len(values), np.nan)
-    if len(values) >= window:
-        means[window - 1 :] = np.convolve(level, np.full(window, 1 / window), "valid")
+    level, means = _levels(values, polarity), np.full(len(values), np.nan)
+    if window == 1:
+        return level
+    missing = np.isnan(level)
+    sums = np.r_[0, np.cumsum(np.where(missing, 0, level), dtype=np.float64)]
+    means[window - 1 :] = (sums[window:] - sums[:-window]) / window
+    for start, stop in runs(missing):
+        means[start : stop + window - 1] = np.nan
     return means
 
 
@@ -70,18 +74,26 @@ def _dead(grid: Array, column: int, limits: InputLimits, rate: float) -> list[Fa
     values, window = grid[:, column], round(limits.floor_window * rate)
     if not limits.floor:
         return []
-    if _levels(values, limits.polarity).min() >= max(limits.floor, limits.instant_floor):
+    level, tests = _levels(values, limits.polarity), []
+    darkest = np.fmin.reduce(level)
+    if darkest >= max(limits.floor, limits.instant_floor):
         return []
-    witnessed = np.ones(len(values), bool)
-    if limits.witness is not None:
-        witnessed = np.abs(grid[:, limits.witness]) > np.float32(limits.witness_above)
-    return [
-        Fault(DEAD, start - length + 1, start, stop)
-        for length, floor in ((window, limits.floor), (1, limits.instant_floor))
-        for start, stop in runs(
-            witnessed & (mean_levels(values, limits.polarity, length) < floor)
-        ).tolist()
-    ]
+    if darkest < limits.instant_floor:
+        tests.append((1, limits.instant_floor))
+    # A window holds a whole block of half its length, so bright blocks rule out a dark window.
+    block = window // 2
+    blocks = level[: len(level) // block * block].reshape(-1, block) @ np.ones(block, np.float32)
+    if (blocks < 1.01 * window * limits.floor).any():
+        tests.append((window, limits.floor))
+    found = []
+    for length, floor in tests:
+        dark = mean_levels(values, limits.polarity, length) < floor
+        if limits.witness is not None:
+            dark &= np.abs(grid[:, limits.witness]) > np.float32(limits.witness_above)
+        found += [
+            Fault(DEAD, first - length + 1, first, stop) for first, stop in runs(dark).tolist()
+        ]
+    return found
 
 
 def find_faults(grid: Array, column: int, limits: InputLimits, rate: float) -> list[Fault]:

@@ -10,7 +10,7 @@ from shotflow.datasets.envelope import RARE
 from shotflow.datasets.faults import mean_levels, still_runs
 from shotflow.datasets.input_limits import FLOOR_SAMPLES, InputLimits, Measured
 from shotflow.datasets.prepare import Recipe
-from shotflow.datasets.refusals import SAMPLES_JUDGED, active_peak
+from shotflow.datasets.refusals import SAMPLES_JUDGED, active_peak, rates_of
 from shotflow.datasets.texture import LEAST_ROUGHNESS, Texture
 from shotflow.shots.shot import Array, Trace, runs
 
@@ -32,7 +32,7 @@ FLOOR_ROWS = 200_000  # floors take an even sample of about this many rows
 class RawFacts:
     """Of one input in one training file."""
 
-    rate: float
+    rates: list[float]
     least: float
     most: float
     active_peak: float | None
@@ -42,7 +42,7 @@ class RawFacts:
         if len(trace.time) < 2:
             return None
         least, most = float(np.nanmin(trace.values)), float(np.nanmax(trace.values))
-        return cls(1 / trace.step, least, most, active_peak(trace.values))
+        return cls(rates_of(trace), least, most, active_peak(trace.values))
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,8 @@ def _raw_limits(files: list[RawFacts | None]) -> dict[str, Any]:
         "high": high + margin,
         "rail": rail,
         "faintest": _least(peaks) if peaks else 0,
-        "slowest": min(facts.rate for facts in there),
-        "fastest": max(facts.rate for facts in there),
+        "slowest": min(min(facts.rates) for facts in there),
+        "fastest": max(max(facts.rates) for facts in there),
         "always_there": len(there) == len(files),
     }
 

@@ -10,6 +10,7 @@ from shotflow.shots.shot import Array, Shot, Trace
 
 OTHER_UNIT = 30  # a factor; the prefixes in use lie 1,000 apart, and shots differ by far less
 SAMPLES_JUDGED = 4096
+LASTING = 0.05  # of a record; a rate that holds for less is passed over
 
 
 def active_peak(values: Array) -> float | None:
@@ -20,6 +21,15 @@ def active_peak(values: Array) -> float | None:
     if len(some) < 2 or np.abs(np.diff(some)).mean() > 0.5 * np.abs(some).mean():
         return None
     return peak
+
+
+def rates_of(trace: Trace) -> list[float]:
+    """Its usual sample rate, and any other that it keeps for a while."""
+    pace = trace.pace
+    if pace.breakpoints or len(pace.steps) == 1:
+        return [1 / pace.step]
+    lasting = np.diff(pace.edges) > LASTING * (trace.time[-1] - trace.time[0])
+    return [1 / pace.step, *(1 / pace.steps[lasting]).tolist()]
 
 
 def rate_problem(rate: float, limits: InputLimits, recipe: Recipe) -> str | None:
@@ -67,11 +77,12 @@ def _clock_problem(trace: Trace, usual_rate: float, recipe: Recipe) -> str | Non
 
 def _unit_problem(trace: Trace, limits: InputLimits, unit: str) -> str | None:
     some = trace.values[:: len(trace.values) // SAMPLES_JUDGED + 1]
-    on = some[np.abs(some) > 0]
-    if not len(on):
+    least, most = float(np.fmin.reduce(some)), float(np.fmax.reduce(some))
+    peak, too_faint = max(-least, most), limits.faintest / OTHER_UNIT
+    if not peak > 0 or (limits.low <= least and most <= limits.high and peak >= too_faint):
         return None
-    wild, too_faint = (on < limits.low) | (on > limits.high), limits.faintest / OTHER_UNIT
-    peak = float(np.abs(on).max())
+    on = some[np.abs(some) > 0]
+    wild = (on < limits.low) | (on > limits.high)
     # A fault leaves the rest of a shot sound, or is one constant. A wrong unit does neither.
     if wild.mean() > 0.9 and np.ptp(on[wild]) > 0:
         verdict = "far above"
@@ -92,6 +103,7 @@ def refuse_unfit(shot: Shot, recipe: Recipe) -> None:
     measured = [
         n for n in recipe.signals.inputs if n not in scheduled and len(shot.signals[n].time)
     ]
+    clocks: dict[int, Trace] = {}
     for (name, signal), limits, usual_rate in zip(
         recipe.signals.inputs.items(), recipe.limits, recipe.raw_rates, strict=True
     ):
@@ -99,9 +111,12 @@ def refuse_unfit(shot: Shot, recipe: Recipe) -> None:
         if name in scheduled:
             continue
         if len(trace.time) > 1:
+            clock = clocks.setdefault(id(trace.time), trace)  # so that each is studied once
+            rates = rates_of(clock)
             problem = (
-                _clock_problem(trace, usual_rate, recipe)
-                or rate_problem(1 / trace.step, limits, recipe)
+                _clock_problem(clock, usual_rate, recipe)
+                or rate_problem(min(rates), limits, recipe)
+                or rate_problem(max(rates), limits, recipe)
                 or _unit_problem(trace, limits, signal.unit)
             )
         # A plan that is not made from a past shot leaves out what is off.

@@ -30,7 +30,7 @@ def measure(values: Array) -> Array | None:
     with the time that it is taken over. The last says how far the level wanders.
     """
     blocks = values[: len(values) // BLOCK * BLOCK].reshape(-1, BLOCK)
-    blocks = blocks[:: len(blocks) // MOST_BLOCKS + 1].astype(np.float64)
+    blocks = blocks[:: len(blocks) // MOST_BLOCKS + 1]
     blocks = blocks[(np.abs(np.diff(blocks)) > 0).mean(1) > 0.25]
     blocks = blocks[~np.isnan(blocks).any(1)]
     if len(blocks) < FEWEST_BLOCKS:

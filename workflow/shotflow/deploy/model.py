@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ import numpy as np
 from shotflow.config.base import check
 from shotflow.datasets.judge import UNLIKE, prepare_judged
 from shotflow.datasets.prepare import Judged
+from shotflow.datasets.refusals import refuse_unfit
 from shotflow.deploy.card import Card
 from shotflow.deploy.weights import load_model
 from shotflow.errors import BadShotError, ShotflowError
@@ -79,8 +80,8 @@ class Model:
                 "is too short for one decision: check the unit of its time"
             )
         found = recipe.flags(prepared)
-        # A gap at the very start may cost no answer.
-        if np.isnan([*columns.values()][-1]).any():
+        answers = columns[self.outputs[0] if recipe.task == "response" else f"p_{self.outputs[0]}"]
+        if np.isnan(answers).any():  # a gap at the very start may cost no answer
             found += prepared.gaps
         found += recipe.too_early(prepared)
         flags = [
@@ -150,8 +151,15 @@ class Model:
 
         self.require("response", "planning")
         if isinstance(schedule, dict):
-            return Planner(self, check(Schedule, schedule, "the schedule"))
-        return Planner(self, read_schedule(Path(schedule), list(self.inputs)))
+            given = check(Schedule, schedule, "the schedule")
+        else:
+            given = read_schedule(Path(schedule), list(self.inputs))
+        planner = Planner(self, given)
+        if past := planner.past:
+            # What a plan scales or extends counts as scheduled from then on, so is checked now.
+            supplied = [name for name in given.inputs if not len(past.signals[name].time)]
+            refuse_unfit(replace(past, provenance={"scheduled": supplied}), self.recipe)
+        return planner
 
     def export(self, out: str | PathLike[str], c: bool = False) -> dict[Path, float]:
         """Write ONNX, and C if asked. Returns each file's greatest difference from the model."""
