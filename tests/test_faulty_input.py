@@ -94,6 +94,12 @@ def test_one_wild_sample_changes_no_later_answer(value, released):
     assert reasons(prediction) == {("light", "wild")}
 
 
+@pytest.mark.parametrize("kind", ["zero", "stuck", "railed"])
+def test_a_model_without_learned_limits_still_finds_a_lasting_fault(kind):
+    said = p_high(as_released(state_model()), shot_of(spoilt(kind, 600, 1000), RATE))
+    assert np.isnan(said[664:1000]).all() and np.isfinite(np.r_[said[:590], said[1040:]]).all()
+
+
 def test_one_wild_sample_changes_no_later_response():
     model, columns = response_model(), discharge(5)
     columns["power"][200] = (columns["power"][199] + columns["power"][201]) / 2

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from shotflow.config.base import Frozen
+from shotflow.config.base import Frozen, Task
 from shotflow.datasets.envelope import Envelope
 from shotflow.datasets.scaler import Scaler
 from shotflow.datasets.texture import Texture
@@ -17,6 +17,8 @@ FLOOR_SAMPLES = 8  # the fewest that are averaged to tell a dead input from a di
 # An envelope knows only the filtered extremes of most shots, so its margins are wide.
 ENVELOPE_WILD_MARGIN = 10  # of the range
 ENVELOPE_FLOOR_SHARE = 0.25  # of the least value
+ENVELOPE_JUMP = 0.5  # of the range
+ENVELOPE_STUCK_SAMPLES = 64
 ENVELOPE_FAINTEST_SHARE = 0.1  # of the greatest magnitude
 
 
@@ -62,26 +64,31 @@ class Measured(Frozen):
 
 
 def limits_from_envelope(
-    envelope: Envelope, scaler: Scaler, raw_rates: tuple[float, ...], rate: float
+    envelope: Envelope, scaler: Scaler, raw_rates: tuple[float, ...], rate: float, task: Task
 ) -> tuple[InputLimits, ...]:
     """The limits of a model that was saved without any."""
-    limits = []
     usual_sizes = np.abs(scaler.unscale(np.zeros(len(raw_rates))))
-    lows, highs = map(scaler.unscale, envelope.seen)
-    for low, high, usual, raw_rate in zip(lows, highs, usual_sizes, raw_rates, strict=True):
+    lows, highs = envelope.seen
+    jumps = np.array(envelope.change) > ENVELOPE_JUMP * (highs - lows)
+    limits = []
+    for column, (low, high) in enumerate(scaler.unscale(np.array([lows, highs])).T):
         peak, least = max(abs(low), abs(high)), min(abs(low), abs(high))
-        margin = ENVELOPE_WILD_MARGIN * max(high - low, peak)
+        margin = ENVELOPE_WILD_MARGIN * max(high - low, peak) + 1e-3
         # An actuator's zero comes back from the scaler as a rounding error of either sign.
-        has_floor = low * high > 0 and least > 1e-4 * peak
+        is_actuator = least <= 1e-4 * peak
+        # What jumps, and is no actuator, is a fast diagnostic. That never stays still for long.
+        is_fast = task == "state" and jumps[column] and high > low and not is_actuator
         limits.append(
             InputLimits(
-                low=low - margin - 1e-3,
-                high=high + margin + 1e-3,
-                floor=ENVELOPE_FLOOR_SHARE * least if has_floor else 0,
+                low=low - margin,
+                high=high + margin,
+                stuck_after=ENVELOPE_STUCK_SAMPLES / rate if is_fast else None,
+                tremor=1e-6 * peak,
+                floor=ENVELOPE_FLOOR_SHARE * least if low * high > 0 and not is_actuator else 0,
                 floor_window=FLOOR_SAMPLES / rate,
-                faintest=min(usual or np.inf, ENVELOPE_FAINTEST_SHARE * peak),
-                slowest=raw_rate,
-                fastest=raw_rate,
+                faintest=min(usual_sizes[column] or np.inf, ENVELOPE_FAINTEST_SHARE * peak),
+                slowest=raw_rates[column],
+                fastest=raw_rates[column],
             )
         )
     return tuple(limits)

@@ -128,7 +128,7 @@ class Recipe(Frozen):
     @property
     def limits(self) -> tuple[InputLimits, ...]:
         return self.input_limits or limits_from_envelope(
-            self.envelope, self.scaler, self.raw_rates, self.preprocessing.rate
+            self.envelope, self.scaler, self.raw_rates, self.preprocessing.rate, self.task
         )
 
     def grid(self, shot: Shot) -> Gridded:

@@ -79,11 +79,18 @@ class Model:
                 f"shot {shot.name} lasts only {len(prepared.inputs) / prepared.rate:.3g} s, which "
                 "is too short for one decision: check the unit of its time"
             )
-        found = recipe.flags(prepared)
-        answers = columns[self.outputs[0] if recipe.task == "response" else f"p_{self.outputs[0]}"]
-        if np.isnan(answers).any():  # a gap at the very start may cost no answer
-            found += prepared.gaps
-        found += recipe.too_early(prepared)
+        first_answer = self.outputs[0] if recipe.task == "response" else f"p_{self.outputs[0]}"
+        unanswered = (
+            columns["time"][np.isnan(columns[first_answer])] - prepared.start
+        ) * prepared.rate
+        reach = recipe.blind_span + 1 if recipe.task == "state" else 1
+        # A gap at the very start may cost no answer, and then needs no flag.
+        gaps = [
+            gap
+            for gap in prepared.gaps
+            if unanswered.searchsorted(gap.start - reach) < unanswered.searchsorted(gap.end + reach)
+        ]
+        found = recipe.flags(prepared) + gaps + recipe.too_early(prepared)
         flags = [
             vars(flag)
             | {

@@ -46,6 +46,8 @@ def _probe(model: Model, samples: int, seed: int) -> Array:
         if limits.floor and limits.polarity:
             bright = (2 * limits.floor, None) if limits.polarity > 0 else (None, -2 * limits.floor)
             low, high = _narrowed(low, high, *bright)
+        dark = np.abs(column) < 2 * limits.floor
+        column[dark] += np.copysign(2 * limits.floor, column[dark])
         column[:] = np.where(column < low, 2 * low - column, column)
         column[:] = np.where(column > high, high - (column - high) % (high - low), column)
     return values.astype(np.float32)
@@ -67,6 +69,10 @@ def _accept(model: Model, path: Path, got: Array, wanted: Array) -> float:
     scaler = model.recipe.target_scaler
     differences = np.abs(got - wanted) / (scaler.spread if scaler else 1)
     error = float(np.max(np.where(np.isnan(got) & np.isnan(wanted), 0, differences)))
+    if np.isnan(wanted).all():
+        raise ShotflowError(
+            f"{path.name} could not be checked: the model gave no answer to compare"
+        )
     if not error <= TOLERANCE:
         raise ShotflowError(
             f"{path.name} differs from the model by {error:.2g}, so was not written"
