@@ -77,6 +77,10 @@ UNUSUAL = {
     "a beam at zero": lambda s: {"nbi": 0 * TIME},
     "a weak plasma": lambda s: {"ip": s["ip"] / 8, "w": s["w"] / 30},
     "a target that begins late": lambda s: {"w": s["w"][200:], "w_time": TIME[200:]},
+    "a brief beam pulse, as breakpoints": lambda s: {
+        "nbi": [0, 2e6, 2e6, 0],
+        "nbi_time": 0.39 + np.arange(4) * 1e-5,
+    },
     "counts that pass 999": lambda s: {"ip": np.arange(401) * 999.0 + 0 * s["ip"]},
 }
 

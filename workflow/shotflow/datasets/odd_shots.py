@@ -21,6 +21,7 @@ Findings = Iterator[tuple[str, str]]
 """Pairs of a shot and its likely fault, with the cure."""
 
 GAP = 20  # a factor; sound shots leave no such gap in their levels or their clocks
+LEAST_SAMPLES = 16
 WILD_INPUT, WILD_TARGET = 1000, 100  # times the usual peak; a disruption can spike an input
 NEVER_NEGATIVE_UNIT = re.compile(r"(1?/c?m\^?[23]|c?m(\^|\*\*)?-[23]|[kM]?J|k?eV)")
 NEVER_NEGATIVE_NAME = re.compile(
@@ -64,6 +65,8 @@ def _fills(name: str, signal: Signal, shots: Profiles) -> Findings:
 
 def _time_units(name: str, shots: Profiles) -> Findings:
     """Another unit stretches a record and its step alike. A long or a short shot keeps its step."""
+    if not shots:
+        return
     usual, *others = _clusters({s: math.log(one.step) for s, one in shots.items()}, math.log(GAP))
     step = median(shots[shot].step for shot in usual)
     duration = median(shots[shot].duration for shot in usual)
@@ -192,7 +195,10 @@ def _shifted_signals(name: str, shots: Profiles, other: str, others: Profiles) -
     if len(usual) <= len(leads) / 2:
         return
     for shot, (start, end) in moves.items():
-        if abs(start) > 0.1 * duration and abs(end - start) < 0.2 * abs(start):
+        moved = abs(start) > 0.1 * duration and abs(end - start) < 0.2 * abs(start)
+        # A diagnostic's window may be put anywhere inside the shot.
+        overhang = leads[shot][1] if start > 0 else -leads[shot][0]
+        if moved and overhang > abs(start) / 2:
             yield (
                 shot,
                 f"the clock of {name} is {start:+.4g} s off that of {other}, unlike in the other "
@@ -231,20 +237,29 @@ def find_odd_shots(profiles: dict[str, Profiles], layout: Layout) -> dict[str, l
             note((shot, fault) for fault in _clashing_clocks(signals, layout))
     for name, signal in compared.items():
         note(_fills(name, signal, across_shots(name, set())))
-    reference = next(iter(compared), "")
+    reference = ""  # the first signal with a clock that spans the shot
     unreadable = set(faults)  # a fill or a wrong clock would distort every comparison
     for name, signal in compared.items():
         is_target = name in layout.targets
         if not (shots := across_shots(name, unreadable)):
             continue
-        misscaled = dict(_time_units(name, shots)) | dict(_scales(name, shots))
+        # An actuator's record, and a list of breakpoints, may span any part of a shot.
+        timed = {
+            shot: one
+            for shot, one in shots.items()
+            if one.samples >= LEAST_SAMPLES and signal.absent != "idle"
+        }
+        misscaled = dict(_time_units(name, timed)) | dict(_scales(name, shots))
         note(iter(misscaled.items()))
         shots = across_shots(name, unreadable | misscaled.keys())
         note(_wild_values(name, shots, WILD_TARGET if is_target else WILD_INPUT))
         note(_signs(name, shots))
         note(_negative_values(name, signal, shots, is_target))
-        if name != reference:
-            note(_shifted_signals(name, shots, reference, across_shots(reference, set(faults))))
-        elif layout.targets:  # labelled shots are often excerpts, which can begin at any time
-            note(_clock_offsets(name, shots))
+        timed = {shot: one for shot, one in timed.items() if shot in shots}
+        if reference:
+            note(_shifted_signals(name, timed, reference, across_shots(reference, set(faults))))
+        elif timed:
+            reference = name
+            if layout.targets:  # labelled shots are often excerpts, which can begin at any time
+                note(_clock_offsets(name, timed))
     return dict(faults)

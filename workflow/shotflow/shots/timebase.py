@@ -21,6 +21,7 @@ from shotflow.shots.clocks import (
     unrounded,
 )
 from shotflow.shots.gain import gain_and_offset
+from shotflow.shots.names import loose
 from shotflow.shots.reader import Raw, may_be_a_temperature, numbers
 from shotflow.shots.shot import Array
 from shotflow.shots.timing import start_of, stated_rate, stated_start
@@ -57,7 +58,8 @@ class Timebase:
             if own and usual and factor(own, usual) != 1 and times.values.dtype.kind not in "mM":
                 self.source.notes.append(f"time is read in {own}, as the file says, not in {usual}")
         except ShotflowError:
-            return usual
+            # `Time` is a label and no unit. `ticks` may be anything, and is refused.
+            return usual if "time" in loose(own or "") else own
         return own or usual
 
     def _is_as_long(self, name: str, raw: Raw) -> bool:
