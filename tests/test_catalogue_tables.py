@@ -17,6 +17,7 @@ from shotflow.deploy.calibration import Calibration, EventRule
 from shotflow.deploy.card import Card
 from shotflow.deploy.model import Model, Prediction
 from shotflow.deploy.weights import save_model
+from shotflow.errors import BadShotError
 from shotflow.shots.shot import Shot, Trace
 from shotflow.state.archive import label_batch, tabulate
 from shotflow.state.catalogue import write_catalogue
@@ -179,7 +180,7 @@ def test_one_shots_failure_does_not_stop_its_batch(tmp_path, monkeypatch):
 
     def failing(self, shot):
         if shot.name == "2":
-            raise MemoryError
+            raise BadShotError("too short")
         return run(self, shot)
 
     monkeypatch.setattr(Model, "run", failing)
@@ -187,4 +188,18 @@ def test_one_shots_failure_does_not_stop_its_batch(tmp_path, monkeypatch):
     label_batch(tmp_path / "model", "hash", shots, tmp_path / "part")
     write_catalogue([tmp_path / "part"], tmp_path / "out")
     errors = pd.read_parquet(tmp_path / "out" / "shots.parquet").set_index("shot")["error"]
-    assert errors.dropna().to_dict() == {"2": "MemoryError()"} and len(errors) == 3
+    assert errors.dropna().to_dict() == {"2": "too short"} and len(errors) == 3
+
+
+def test_a_label_table_is_read_only_where_the_user_names_it(tmp_path):
+    (table := tmp_path / "labels.csv").write_text("shot,start,end,state\n1,0,0.01,L\n")
+    labels = {"codes": ["L", "H"], "table": str(table)}
+    layout = Layout(time_unit="ms", inputs={"light": {}}, labels=labels)
+    model = untrained(recipe(channels=1, raw_rate=2e4).model_copy(update={"signals": layout}))
+    save_model(tmp_path / "model", model.card, model.network)
+    shots = Shots(data=str(write_shots(tmp_path / "raw", 2)))
+    for named, labelled in ((None, [False, False]), (str(table), [True, False])):
+        label_batch(
+            tmp_path / "model", "hash", shots, out := tmp_path / str(bool(named)), table=named
+        )
+        assert list(pd.read_parquet(out / "shots.parquet")["has_labels"]) == labelled

@@ -92,7 +92,7 @@ def test_an_impossible_goal_is_reported(model):
         (INPUTS | {"p_icrh": "2 kA"}, "cannot convert"),
         (INPUTS | {"p_icrh": "lhh"}, "did you mean 'lh'"),
         (INPUTS | {"p_ecrh": 0}, "did you mean 'p_icrh'"),
-        (INPUTS | {"p_icrh": {"1 year": 0}}, "at most"),
+        (INPUTS | {"p_icrh": {"365 days": 0}}, "at most"),
     ],
 )
 def test_bad_schedules_are_explained(model, inputs, message):

@@ -7,10 +7,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from making import recipe, untrained
+from shotflow import ShotflowError, load
+from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
+from shotflow.deploy.weights import save_model
 from shotflow.errors import BadShotError
 from shotflow.shots.mdsplus_paths import is_plain_node
 from shotflow.shots.read import read_shot
+from shotflow.state.archive import label_batch
 
 SIGNAL, FLOATS = 195, 52
 MS = (np.array([10.0, 20.0, 30.0]), "ms")
@@ -125,3 +130,15 @@ def test_only_a_node_is_plain():
     plain = ["IP", r"\ip", ".results:ip", ":ip", r"\magnetics::top.coils:pf_1"]
     code = [r"\ip * 2", "f(1)", "a;b", "_x", "$shot", "x=1", r"\ip[0]", "a b", "ip\n", "", '"a"']
     assert all(map(is_plain_node, plain)) and not any(map(is_plain_node, code))
+
+
+def test_a_saved_model_sends_no_code_unless_it_is_trusted(tree, tmp_path):
+    signal = {"path": "2 * data(x)", "aliases": [r"\ip"], "unit": "A"}
+    model = untrained(recipe(channels=1, signal=signal))
+    save_model(tmp_path, model.card, model.network)
+    with pytest.raises(ShotflowError, match=r"'2 \* data\(x\)' is not a plain node"):
+        load(tmp_path).read(f"{tree}/7")
+    with pytest.raises(ShotflowError, match="--trust-expressions"):
+        label_batch(tmp_path, "hash", Shots(data=tree, fetch=["7"]), tmp_path / "part")
+    shot = load(tmp_path, trust_expressions=True).read(f"{tree}/7")
+    assert_allclose(shot.signals["in0"].values, [1e3, 2e3, 3e3])

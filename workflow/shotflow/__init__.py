@@ -14,8 +14,11 @@ __version__ = "0.1.0"
 __all__ = ["ShotflowError", "load"]
 
 
-def load(path: str | PathLike[str]) -> Model:
-    """Open a saved model: a study's `model` folder, or the study's own folder."""
+def load(path: str | PathLike[str], trust_expressions: bool = False) -> Model:
+    """Open a saved model: a study's `model` folder, or the study's own folder.
+
+    `trust_expressions` lets an MDSplus server evaluate the model's paths that are TDI code.
+    """
     from shotflow.deploy.model import Model
 
-    return Model.open(path)
+    return Model.open(path, trust_expressions)

@@ -37,11 +37,21 @@ def label(
     extra: Extra = None,
     pattern: Annotated[str | None, typer.Option(help="File names, such as '{shot}.npy'.")] = None,
     sheet: Annotated[Path | None, typer.Option(help="A shot sheet.")] = None,
+    labels: Annotated[str | None, typer.Option(help="A table of existing labels.")] = None,
+    trust_expressions: Annotated[
+        bool, typer.Option("--trust-expressions", help="Send the model's TDI code to MDSplus.")
+    ] = False,
     name: Annotated[str, typer.Option(help="The catalogue's folder under --out.")] = "archive",
     out: Out = None,
 ) -> None:
     """Label an archive of shots in parallel, and write a catalogue."""
     from shotflow.pipeline.launch import launch
 
-    archive = {"model": model, "shots": {"data": data, "pattern": pattern, "sheet": sheet}}
+    shots = {"data": data, "pattern": pattern, "sheet": sheet}
+    archive = {
+        "model": model,
+        "shots": shots,
+        "table": labels,
+        "trust_expressions": trust_expressions,
+    }
     launch(None, {"archives": {name: archive}} | ({"out": out} if out else {}), extra)

@@ -27,6 +27,10 @@ class Archive(Frozen):
     """The saved model."""
     shots: Shots
     """The shots, laid out like the model's own. Labels are optional."""
+    table: str | None = None
+    """A table of the shots' existing labels, laid out like the one that trained the model."""
+    trust_expressions: bool = False
+    """Let an MDSplus server evaluate the model's paths even where they are not plain nodes."""
 
 
 class Study(Frozen):

@@ -17,7 +17,7 @@ from shotflow.datasets.fit_recipe import fit_recipe, with_envelope
 from shotflow.datasets.lineage import ShotIdentity, joined, learned_among
 from shotflow.datasets.prepare import Prepared, Recipe, grid_labels, measured_targets
 from shotflow.datasets.split import Candidate, assign, assign_and_remember
-from shotflow.datasets.survey import Survey, refuse_unfit, stored_shots, survey
+from shotflow.datasets.survey import Survey, refuse_unsound_study, stored_shots, survey
 from shotflow.datasets.truth import model_labelled
 from shotflow.deploy.card import read_card
 from shotflow.files import atomic, write_json
@@ -122,7 +122,7 @@ def write_dataset(
     memory: Path | None = None,
 ) -> dict[str, Any]:
     """`build_dataset`, for shots that have been surveyed. Returns the dataset's summary."""
-    refuse_unfit(found, signals, shots)
+    refuse_unsound_study(found, signals, shots)
     identities = {
         entry.name: ShotIdentity(
             shot=entry.name,

@@ -192,7 +192,7 @@ def grid_labels(shot: Shot, grid: Gridded, valid: Array) -> Array:
         return np.full(len(valid), UNLABELLED, np.int8)
     time = grid.time
     index = nearest(shot.labels.time, time)
-    near = np.abs(shot.labels.time[index] - time) <= shot.labels.step
+    near = np.abs(shot.labels.time[index] - time) <= shot.labels.pace.step_at(time)
     return np.where(near & valid, shot.labels.values[index], UNLABELLED).astype(np.int8)
 
 

@@ -155,7 +155,7 @@ def _refuse_mixed_releases(found: Survey) -> None:
         )
 
 
-def refuse_unfit(found: Survey, layout: Layout, shots: Shots) -> None:
+def refuse_unsound_study(found: Survey, layout: Layout, shots: Shots) -> None:
     """Stop, with the reasons, if the usable shots do not make a study."""
     _refuse_too_many_bad(found, shots.max_rejected)
     _refuse_signals_never_found(found, layout)

@@ -1,10 +1,13 @@
-"""A saved model may come from anyone. It names no server, and no folder of its author's."""
+"""A saved model may come from anyone. It names no server or folder, and makes none run code."""
 
 import re
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 from shotflow.config.signals import Layout
+from shotflow.errors import ShotflowError
+from shotflow.shots.formats import format_of
+from shotflow.shots.mdsplus_paths import is_plain_node
 from shotflow.shots.pattern import SHOT
 
 
@@ -24,3 +27,24 @@ def without_addresses(layout: Layout) -> Layout:
         return layout
     labels = labels.model_copy(update={"table": None, "beside": _beside_the_shots(location)})
     return layout.model_copy(update={"labels": labels})
+
+
+def with_label_table(layout: Layout, table: str | None) -> Layout:
+    """A model's layout, with the label table that the user has named, if any."""
+    if table is None or layout.labels is None:
+        return layout
+    return layout.model_copy(update={"labels": layout.labels.model_copy(update={"table": table})})
+
+
+def refuse_expressions(layout: Layout, location: str) -> None:
+    """An MDSplus server runs each path that it is sent as code, which can reach its shell."""
+    from shotflow.shots.source import wanted_paths  # the workflow's planning does without readers
+
+    if "mdsplus" not in (layout.format, format_of(location)):
+        return
+    if code := [path for path in wanted_paths(layout, truth=True) if not is_plain_node(path)]:
+        raise ShotflowError(
+            f"the model's path {code[0]!r} is not a plain node, and an MDSplus server would run it "
+            "as code. If you trust all the paths in its model.json, give --trust-expressions, or "
+            "trust_expressions=True to shotflow.load"
+        )

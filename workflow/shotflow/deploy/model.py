@@ -14,6 +14,7 @@ from shotflow.datasets.judge import UNLIKE, prepare_judged
 from shotflow.datasets.prepare import Judged
 from shotflow.datasets.refusals import refuse_unfit
 from shotflow.deploy.card import Card
+from shotflow.deploy.inert import refuse_expressions
 from shotflow.deploy.weights import load_model
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.shots.read import from_dataset, read_shot
@@ -40,13 +41,14 @@ class Prediction:
 
 
 class Model:
-    def __init__(self, card: Card, network: Network) -> None:
+    def __init__(self, card: Card, network: Network, trust_expressions: bool = False) -> None:
         self.card, self.network, self.recipe = card, network, card.recipe
+        self.trust_expressions = trust_expressions
         self.inputs, self.outputs = tuple(card.recipe.signals.inputs), card.recipe.outputs
 
     @classmethod
-    def open(cls, path: str | PathLike[str]) -> Model:
-        return cls(*load_model(path))
+    def open(cls, path: str | PathLike[str], trust_expressions: bool = False) -> Model:
+        return cls(*load_model(path), trust_expressions)
 
     def __repr__(self) -> str:
         return f"<{self.recipe.task} model, {self.card.family}: {self.inputs} -> {self.outputs}>"
@@ -64,6 +66,8 @@ class Model:
             return source
         if isinstance(source, str | PathLike):
             location = source if isinstance(source, str) else Path(source)
+            if not self.trust_expressions:
+                refuse_expressions(layout, str(location))
             return read_shot(location, layout, name, truth=False, optional=optional)
         return from_dataset(source, layout, optional=optional)
 

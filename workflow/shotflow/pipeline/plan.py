@@ -7,6 +7,7 @@ from typing import Any
 from shotflow.config.experiments import Fit
 from shotflow.config.study import Archive, Config, Study
 from shotflow.deploy.card import read_card
+from shotflow.deploy.inert import with_label_table
 from shotflow.errors import ShotflowError
 from shotflow.files import digest, sha256
 from shotflow.locations import PACKAGE
@@ -170,8 +171,10 @@ class ArchivePlan(Part):
                 f"archive {name} needs a state model, and {archive.model} is not one"
             )
         code = ("shotflow.state.task", f"shotflow.state.models.{card.family}")
-        settings = {"model": archive.model, "model_hash": digest(self.read_model(archive.model))}
-        self.add_batches("label_batch", code, archive.shots, card.recipe.signals, **settings)
+        settings = archive.model_dump(exclude={"shots"})
+        settings["model_hash"] = digest(self.read_model(archive.model))
+        layout = with_label_table(card.recipe.signals, archive.table)
+        self.add_batches("label_batch", code, archive.shots, layout, **settings)
         self.add("catalogue", "write_catalogue", (), list(self.batches))
         for batch in self.batches:
             self.writes(f"label_batch-{batch}", self.folder.part(batch))

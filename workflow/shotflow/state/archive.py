@@ -9,6 +9,8 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from shotflow.config.shots import Shots
+from shotflow.config.signals import Layout
+from shotflow.deploy.inert import refuse_expressions, with_label_table
 from shotflow.deploy.model import Model, Prediction
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.files import atomic
@@ -39,7 +41,7 @@ def _peoples_labels(shot: Shot) -> Trace | None:
 def _suspects(model: Model, labels: Trace, time: Array, p: Array) -> Rows:
     index = nearest(labels.time, time)
     given = labels.values[index]
-    known = (given != UNLABELLED) & (np.abs(labels.time[index] - time) <= labels.step)
+    known = (given != UNLABELLED) & (np.abs(labels.time[index] - time) <= labels.pace.step_at(time))
     backing = p[np.arange(len(p)), given]
     least = decisions_in(SUSPECT_LENGTH, decision_step(model.recipe))
     return [
@@ -154,29 +156,44 @@ def label_shot(model: Model, shot: Shot) -> Tables:
     return tabulate(model, shot, model.run(shot))
 
 
-def _read(model: Model, entry: Entry) -> Shot:
-    layout, optional = model.recipe.signals, model.recipe.preprocessing.expendable
+def _read(model: Model, entry: Entry, layout: Layout) -> Shot:
+    optional = model.recipe.preprocessing.expendable
     try:
         return read_entry(entry, layout, True, optional)
-    except ValueError:  # labels that cannot be read are no reason not to label
+    except ShotflowError as error:
+        named_by_user = layout.labels and layout.labels.table
+        if named_by_user and not isinstance(error, BadShotError):
+            raise
+        # Labels that cannot be read are no reason not to label.
         return read_entry(entry, layout, False, optional)
 
 
 def label_batch(
-    model: Path, model_hash: str, shots: Shots, out: Path, batch: str | None = None
+    model: Path,
+    model_hash: str,
+    shots: Shots,
+    out: Path,
+    batch: str | None = None,
+    table: str | None = None,
+    trust_expressions: bool = False,
 ) -> None:
-    """Write a folder with the batch's part of each table. A bad shot gets a row with its error."""
+    """Write a folder with the batch's part of each table. A bad shot gets a row with its error.
+
+    A failure of the network or the disk is no shot's fault, so it fails the job.
+    """
     loaded = Model.open(model)
     loaded.require("state", "labelling")
-    entries = list_shots(shots, layout=loaded.recipe.signals)
+    layout = with_label_table(loaded.recipe.signals, table)
+    entries = list_shots(shots, layout=layout)
     tables: Tables = defaultdict(list)
     for entry in entries if batch is None else batches(entries, shots.batch)[batch]:
+        if not trust_expressions:
+            refuse_expressions(layout, entry.location)
         try:
-            found = label_shot(loaded, _read(loaded, entry))
-        except Exception as error:  # whatever one shot does, the rest of the batch is labelled
-            cause = str(error) if isinstance(error, ShotflowError) else repr(error)
-            found = {"shots": [{"error": cause}]}
-            print(f"set aside {entry.name}: {cause}")
+            found = label_shot(loaded, _read(loaded, entry, layout))
+        except BadShotError as error:
+            found = {"shots": [{"error": str(error)}]}
+            print(f"set aside: {error}")
         for name, rows in found.items():
             tables[name] += [row | {"shot": entry.name} for row in rows]
     origin = {
@@ -187,6 +204,6 @@ def label_batch(
     with atomic(out) as folder:
         folder.mkdir()
         for name, schema in SCHEMAS.items():
-            table = pa.Table.from_pylist(tables[name], schema.with_metadata(origin))
-            parquet.write_table(table, folder / f"{name}.parquet")
+            part = pa.Table.from_pylist(tables[name], schema.with_metadata(origin))
+            parquet.write_table(part, folder / f"{name}.parquet")
     print(f"{len(tables['shots'])} shots labelled")

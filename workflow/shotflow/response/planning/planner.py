@@ -13,6 +13,7 @@ import numpy as np
 import xarray as xr
 
 from shotflow.datasets.refusals import refuse_unfit
+from shotflow.deploy.inert import refuse_expressions
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.plugins import suggestion
 from shotflow.response.network import ResponseNetwork
@@ -57,6 +58,8 @@ def _mean_answer(curve: Array) -> float:
 def _read_past(model: Model, schedule: Schedule) -> Shot | None:
     if not schedule.from_shot:
         return None
+    if not model.trust_expressions:
+        refuse_expressions(model.recipe.signals, schedule.from_shot)
     if not schedule.shot and (shots := shots_in_file(schedule.from_shot, model.recipe.signals)):
         raise ShotflowError(
             f"from_shot holds {len(shots)} shots: name one beside it, as in `shot: {shots[0]}`"
