@@ -10,7 +10,7 @@ from shotflow.errors import ShotflowError
 if TYPE_CHECKING:
     from shotflow.deploy.model import Model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["ShotflowError", "load"]
 
 
