@@ -1,5 +1,4 @@
 import json
-from itertools import permutations
 
 import numpy as np
 import pytest
@@ -175,6 +174,9 @@ def test_the_lower_table_of_a_labelling_tool(tmp_path):
         "7,0,1,L\n7,4,5,H\n7,0,9,L\n",
         "7,0,3,H\n7,3,5,ELM\n7,5,9,H\n7,3,5,H\n",
         "7,0,3,L\n7,3,5,H\n7,0,5,\n",
+        "7,1,2,H\n7,5,6,H\n7,0,9,L\n",
+        "7,1,2,L\n7,3,4,ELM\n7,0,9,H\n",
+        "7,4,5,H\n7,4,9,L\n",
     ],
 )
 def test_a_correction_that_would_be_lost_is_refused(tmp_path, rows):
@@ -182,10 +184,10 @@ def test_a_correction_that_would_be_lost_is_refused(tmp_path, rows):
         states(tmp_path, rows=HEADER + rows)
 
 
-@pytest.mark.parametrize("order", list(permutations(range(4))))
-def test_nested_rows_mean_the_same_in_any_order(tmp_path, order):
-    rows = ["7,0,9,L\n", "7,2,8,H\n", "7,3,4,L\n", "7,5,6,ELM\n"]
-    text = HEADER + "".join(rows[at] for at in order)
+@pytest.mark.parametrize("elm_at", range(4))
+def test_a_row_may_lie_inside_one_above_it_and_an_elm_inside_any(tmp_path, elm_at):
+    rows = ["7,0,9,L\n", "7,2,8,H\n", "7,3,4,L\n"]
+    text = HEADER + "".join([*rows[:elm_at], "7,5,6,ELM\n", *rows[elm_at:]])
     assert states(tmp_path, rows=text) == states(tmp_path, rows=text + rows[0]) == "LLHLHEHHLL"
 
 

@@ -48,34 +48,24 @@ def _refuse_clashes(intervals: list[Interval], slack: float) -> None:
 def _refuse_lost_corrections(
     rows: list[Interval], spans: list[slice], top: Array, changes: Array, elm_states: set[int]
 ) -> None:
-    """Shorter rows win, so a row that was added to correct them would do nothing.
+    """Shorter rows win, so a row that was added to correct them would leave them as they are.
 
-    It differs from a row that merely lies around them: it changes no label, or it repeats one.
+    A row below ELMs may merely lie around them, unless it changes no label at all.
     `top` is the row that labels each sample, and `changes` says where that differs from beneath.
     """
     useful = set(np.unique(top[changes]))
     for at, (row, span) in enumerate(zip(rows, spans, strict=True)):
-        earlier = [
-            other
-            for other in np.unique(top[span])
-            if other != NO_ROW
-            and rows[other].line < row.line
-            and rows[other].by_model == row.by_model
-        ]
-        differing = [rows[other] for other in earlier if rows[other].state != row.state]
-        if at in useful:
-            repeats = any(
-                rows[other].state == row.state
-                and other not in useful
-                and row.start <= rows[other].start <= rows[other].end <= row.end
-                for other in earlier
-            )
-            differing = [one for one in differing if repeats and one.state not in elm_states]
-        if differing and row.state not in elm_states:
-            raise BadShotError(
-                f"line {row.line} lies over line {differing[0].line}, which has another state and "
-                "would win: to correct it, change or delete the earlier row"
-            )
+        for other in (rows[index] for index in np.unique(top[span]) if index != NO_ROW):
+            if other.line >= row.line or other.state == row.state or other.by_model != row.by_model:
+                continue
+            is_inside = row.start <= other.start and other.end <= row.end
+            is_an_elm_in_it = other.state in elm_states and row.state not in elm_states
+            if at not in useful or (is_inside and not is_an_elm_in_it):
+                raise BadShotError(
+                    f"line {row.line} lies over line {other.line}, which has another state and "
+                    "would win: to correct it, change or delete the earlier row, and to keep it, "
+                    "move it below"
+                )
 
 
 def paint(intervals: list[Interval], under: Painted, labels: Labels) -> Painted:
