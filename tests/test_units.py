@@ -44,6 +44,15 @@ def registry():
         ("kW/m2/sr|kW/(m^2 sr)|kW m-2 sr-1", "W.m^-2.sr^-1", 1e3),
         ("2.5 mV", "V", 0.0025),
         ("nA", "A", 1e-9),
+        ("m^-3*1e19|m-3 1e19|m^-3 x 10^19|[1e19 m-3]|1e19 #/m3|1e13 CM-3", "m^-3", 1e19),
+        ("n/cm2/s|(cm^2 s)^-1|atoms/(cm2 s)", "1/m^2/s", 1e4),
+        ("Pam3/s|Pa.m^3.s^-1|10 mbarl/s", "Pa m3/s", 1),
+        ("kiloelectron_volt|kilo electron volts", "eV", 1e3),
+        ("ms.|(ms)|1e3 mus", "s", 1e-3),
+        ("degK|deg K|°K|degrees Kelvin", "K", 1),
+        ("kWh", "MJ", 3.6),
+        ("uC", "A s", 1e-6),
+        ("mSv/h", "uSv/h", 1e3),
     ],
 )
 def test_spellings_of_laboratories(spellings, target, expected):
@@ -58,7 +67,7 @@ def test_spellings_of_laboratories(spellings, target, expected):
         *("turn>rad", "V/turn>V", "counts>V", "counts>%", "V/count>V", "eV>K", "degC>K", "C>A s"),
         *("a.u.>m", "au>m", "mw>W", "Mw>W", "ma>A", "MAMPS>A", "mhz>Hz", "UV>V", "MS/m>S/m"),
         *("Gs>s", "Tm>m", "at>Pa", "dB>", "0>", "2>", "656>1", "0 A>A", "10e19 m-3>m-3"),
-        *("1019 m-3>m-3", "W/m2 sr>W/m2/sr", "A1>kA", "m/>m", "(m>m", "9**9**9>"),
+        *("1019 m-3>m-3", "W/m2 sr>W/m2/sr", "A1>kA", "E1>", "m/>m", "(m>m", "9**9**9>"),
     ],
 )
 def test_what_is_not_sure_is_refused(pair):
@@ -76,7 +85,25 @@ def test_what_a_unit_is():
 
 def test_every_symbol_agrees_with_pint(registry):
     # pint reads these otherwise, or not at all.
-    ours = ("At", "G", "Vs", "Nm", "VA", "cts", "cps", "ph", "el", "Sa", "HZ", "hz", "sr")
+    ours = (
+        "At",
+        "G",
+        "Vs",
+        "Nm",
+        "VA",
+        "cts",
+        "cps",
+        "ph",
+        "el",
+        "Sa",
+        "HZ",
+        "hz",
+        "sr",
+        "MM",
+        "Gy",
+        "Sv",
+        "Bq",
+    )
     for symbol in (one for one in EXACT if not one.endswith(ours)):
         if symbol in registry:
             base = registry.Quantity(1, symbol).to_base_units()

@@ -28,12 +28,20 @@ def _tidy(text: str) -> str:
     """One spelling for powers, products and micro."""
     text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺]+", lambda found: "^" + found[0].translate(SUPERSCRIPTS), text)
     text = " ".join(unicodedata.normalize("NFKC", text).translate(TYPESET).split())
+    text = re.sub(r"^\[(.+)\]$|^\(([^()]+)\)$|(?<=[a-z])\.$", r"\1\2", text)  # [kA], (kA), sec.
     text = re.sub(r" ?(?:\*\*|\^) ?(?:\(([-+]?\d+)\))?", r"^\1", text)
     text = re.sub(r"(?i)\b(milli|micro|nano|kilo|mega)[ -]", r"\1", text)
-    text = re.sub(r"(?i)\bdeg(?:ree)?s?[ _]?(?:C|celsius)\b", "degC", text)
+    text = re.sub(r"(?i)electron[ _-]volt", "electronvolt", text)
+    text = re.sub(r"(?i)\bdeg(?:ree)?s?[ _]?(C|K)(?:elsius|elvin)?\b", r"deg\1", text)
+    # Products that are usually written as one word.
+    text = re.sub(r"(Pa|bar|[Tt]orr)(m\^?3|[lL])\b", r"\1 \2", text)
     # A coil's ampere-turns are amperes.
     text = re.sub(r"(A|(?i:amp(?:ere)?s?)) ?[-*._]? ?(?i:turns?)\b", r"\1", text)
-    return re.sub(r" ?(?:/|\bper\b) ?", "/", text)
+    text = re.sub(r" ?(?:/|\bper\b) ?", "/", text)
+    text = re.sub(r"^\(([^()/]+)\)\^-1$", r"1/(\1)", text)
+    # A power of ten may follow the unit.
+    text = re.sub(r"^([^/]+?)(?: ?\* ?| x ?| )(1e[-+]?\d+|10\^[-+]?\d+)$", r"\2 \1", text)
+    return re.sub(r"(^| )#/", r"\1/", text)
 
 
 def _product(text: str) -> Unit | None:
@@ -70,7 +78,7 @@ def _scale(text: str) -> tuple[float | None, str]:
     if found["power"]:
         return float(f"{found['times'] or 1}e{found['power']}"), rest
     if found["exponent"]:  # people write 10e19 for 1e19
-        doubtful = found["digits"] == "10"
+        doubtful = found["digits"] == "10" or not (found["digits"] or rest)  # E1 names a channel
         return None if doubtful else float(f"{found['digits'] or 1}e{found['exponent']}"), rest
     # A number alone may be a channel or a wavelength, and 1019 is 10^19 that lost its superscript.
     doubtful = re.fullmatch(r"10(1\d|2[0-3])", found["plain"]) if rest else float(found[0]) != 1
