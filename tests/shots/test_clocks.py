@@ -95,6 +95,9 @@ def test_an_attribute_of_the_file_may_be_named_after_one_array():
 def test_a_start_that_is_not_sure_is_never_taken_as_zero():
     with pytest.raises(BadShotError, match=r"TriggerDelay may move .*start_attribute"):
         in_memory({"fs": 1000, "TriggerDelay": 0.2})
+    with pytest.raises(BadShotError, match="WindowStart may move"):
+        in_memory({"fs": 1000, "WindowStart": 0.2})
+    assert in_memory({"fs": 1000}, {"first_channel": 3}).time[0] == 0
     with pytest.raises(BadShotError, match="t0 and start disagree"):
         in_memory({"fs": 1000, "t0": 0.2, "start": 0.3})
     assert in_memory({"fs": 1000, "TriggerDelay": 0.2}, start="0 s").time[0] == 0
@@ -111,6 +114,15 @@ def test_a_temperature_is_not_a_clock(tmp_path, name):
         trace(npz(tmp_path, x=X, **warming), {"x": {}, name: {}})
     with pytest.raises(BadShotError, match="no clock"):
         trace(npz(tmp_path, x=X, **{name: 300 + X}))
+
+
+@pytest.mark.parametrize("name", ["x_t", "t_x"])
+def test_a_signal_that_is_named_like_anothers_clock(tmp_path, name):
+    for values in (2 + X, np.ones(400)):
+        assert_array_equal(trace(npz(tmp_path, time=N, x=X, **{name: values})).time, N)
+    rising = npz(tmp_path, time=N, x=X, **{name: N / 7})
+    assert_array_equal(trace(rising, {"x": {}, name: {}}).time, N)
+    assert_array_equal(trace(rising, rate="1 kHz").time, N / 7)
 
 
 def test_a_capital_t_is_a_clock_if_nothing_says_otherwise(tmp_path):
@@ -149,6 +161,40 @@ def test_rate_and_start_override_a_rounded_clock(tmp_path, rounded):
     for settings in ({}, {"rate": "1 MHz"}):
         with pytest.raises(BadShotError, match=r"signals\.rate and signals\.start"):
             trace(path, **settings)
+
+
+def test_a_clock_that_keeps_fewer_decimals_as_it_grows(tmp_path):
+    time = 0.99 + np.arange(30_000) / 2e6
+    path = npz(tmp_path, time=[float(f"{one:g}") for one in time], x=time)
+    assert_array_equal(trace(path, rate="2 MHz", start="0.99 s").time, time)
+
+
+RAMP = np.linspace(0, 0.01, 51)
+
+
+@pytest.mark.parametrize(
+    ("time", "values", "at_2_and_3_5_s"),
+    [
+        ([*RAMP, *RAMP + 3, 4], [*100 * RAMP, *1 + 100 * RAMP, 2], [1, 2]),
+        ([*RAMP, 3, 4], [*100 * RAMP, 1, 0], [1, 0.5]),
+        ([*RAMP, 3, 3, 4], [*100 * RAMP, 1, 2, 0], [1, 1]),
+        ([0, 1, 1, 1, 3, 3, 4], [0, 0, 2, 2, 2, 0, 0], [2, 0]),
+    ],
+)
+def test_waveforms_are_joined_from_corner_to_corner(tmp_path, time, values, at_2_and_3_5_s):
+    layout = Layout(time_unit="s", inputs={"x": {}})
+    shot = read_shot(npz(tmp_path, time=time, x=values), layout)
+    grid = to_grid(shot, layout.inputs, Preprocessing(rate="100 Hz"), False)
+    assert_allclose(grid.values[[200, 350], 0], at_2_and_3_5_s, atol=1e-4)
+
+
+@pytest.mark.parametrize("values", [np.random.default_rng(0).integers(0, 99, 400), N // 150])
+def test_a_dropout_between_equal_samples_is_still_a_gap(tmp_path, values):
+    layout, values = Layout(time_unit="s", inputs={"x": {}}), values.copy()
+    values[200] = values[199]
+    shot = read_shot(npz(tmp_path, time=(N + 100 * (N >= 200)) / 100, x=values), layout)
+    grid = to_grid(shot, layout.inputs, Preprocessing(rate="100 Hz"), False)
+    assert np.isnan(grid.values).sum() == 100
 
 
 def test_a_clock_may_be_ticks():

@@ -67,7 +67,7 @@ def test_files_as_people_save_them(tmp_path, monkeypatch, text, compiled_from):
         ("time,d_alpha,ip,ip\n1,1,1,2\n", "rename one"),
         ("time,d_alpha [kV],ip\n1,1,1\n", "'kV', does not convert"),
         ("time;d_alpha;ip\n1.050;1;-2.000\n1.051;2;7\n", "'1.050' may separate thousands"),
-        (CLEAN.encode("utf-16-le"), "save it as CSV UTF-8"),
+        (b"\x89HDF\0\0\0\0" + CLEAN.encode(), "save it as CSV UTF-8"),
         ("time,d_alpha,ip\n" + "".join(f"{i // 2},{i},1\n" for i in range(20)), "too few digits"),
     ],
 )

@@ -93,3 +93,11 @@ def test_a_mixed_folder_is_listed_or_remarked_on(tmp_path):
         "4,s4.csv.gz",
     ]
     assert said.count("left out") == 3 and all(name in said for name in ("s5.xls", "log.csv"))
+
+
+def test_a_capital_t_is_a_guessed_clock_or_else_a_signal(tmp_path):
+    np.savez(tmp_path / "1.npz", ip=TIME, wmhd=-TIME, T=20 + TIME)
+    assert '"T" is taken as a clock' in init(tmp_path / "1.npz")[1]
+    np.savez(tmp_path / "2.npz", ip=TIME, T=20 + TIME, fs=50)
+    steps = {item.path: item.step for item in contents(str(tmp_path / "2.npz")).items}
+    assert steps["T"] == steps["ip"] == pytest.approx(0.02)

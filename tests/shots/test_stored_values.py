@@ -1,5 +1,7 @@
 """What a file says of its values is honoured, and one odd entry spoils no other."""
 
+from itertools import product
+
 import h5py
 import numpy as np
 import pytest
@@ -110,6 +112,74 @@ def test_a_valid_range_in_unpacked_units(tmp_path):
     assert_allclose(read_shot(path, layout()).signals["x"].values, [NAN, 5, 10, NAN])
 
 
+def test_limits_that_no_packed_value_could_be_are_unpacked(tmp_path):
+    attrs = {"scale_factor": 1e16, "add_offset": 5e19, "valid_range": [0, 1e22]}
+    path = hdf5(tmp_path / "a.h5", np.int16([-6000, -1000, 0, 1000]), attrs)
+    assert_allclose(read_shot(path, layout()).signals["x"].values, [NAN, 4e19, 5e19, 6e19], 1e-6)
+
+
+@pytest.mark.parametrize("kind", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"])
+def test_each_type_and_convention_agrees_with_netcdf4(tmp_path, kind):
+    netcdf4 = pytest.importorskip("netCDF4")
+    values = np.array([0, 1, 2, 50, 100, 101, netcdf4.default_fillvals[kind]], kind)
+    choices = [
+        {"scale_factor": -0.5, "add_offset": 3.0},
+        {"valid_min": values[1]},
+        {"valid_max": values[4]},
+        {"missing_value": values[2:4]},
+        *([{"_Unsigned": "true"}] if kind.startswith("i") else []),
+    ]
+    with netcdf4.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("time", len(values))
+        for at, parts in enumerate(product(*([{}, choice] for choice in choices))):
+            own = file.createVariable(f"x{at}", kind, "time")
+            own[:] = values
+            own.setncatts({key: one for part in parts for key, one in part.items()})
+        wanted = {name: own[:].astype(float).filled(NAN) for name, own in file.variables.items()}
+    settings = Layout(rate="1 kHz", inputs={name: {} for name in wanted})
+    for name, found in read_shot(tmp_path / "a.nc", settings).signals.items():
+        assert_allclose(found.values, wanted[name], 1e-6, err_msg=name)
+
+
+def test_a_fill_that_was_once_a_float32(tmp_path):
+    path = hdf5(tmp_path / "a.h5", np.float32([1, -9999.9, 2, 3]).astype(float))
+    assert_allclose(read_shot(path, layout(fill=-9999.9)).signals["x"].values, [1, NAN, 2, 3])
+
+
+def test_units_that_are_kept_beside_an_array(tmp_path):
+    milliseconds, values = np.arange(4.0), np.arange(4.0)
+    np.savez(tmp_path / "a.npz", time=milliseconds, time_unit="ms", x=values, x_units="kA")
+    struct = {"data": values, "units": "kA", "time": milliseconds, "time_units": "ms"}
+    scipy.io.savemat(tmp_path / "a.mat", {"x": struct})
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.update({"x/data": values, "x/units": "kA", "x/time": milliseconds})
+        file.attrs["time_units"] = "ms"
+    with h5py.File(tmp_path / "table.h5", "w") as file:
+        file["x"] = np.rec.fromarrays([milliseconds, values], names="time,data")
+        file["x"].attrs["units"] = ["ms", "kA"]
+    for name in ("a.npz", "a.mat", "a.h5", "table.h5"):
+        found = read_shot(tmp_path / name, layout(unit="A", aliases="x/data")).signals["x"]
+        assert_allclose([found.time, found.values], [TIME, 1000 * values], err_msg=name)
+
+
+def test_one_channels_unit_is_not_taken_for_anothers(tmp_path):
+    path = hdf5(tmp_path / "a.h5", np.ones((2, 4)), {"units": ["V", "kV"]})
+    with pytest.raises(BadShotError, match=r"'V, kV'.*file_unit"):
+        read_shot(path, layout(channel="1", unit="V"))
+
+
+def test_a_unit_in_windows_1252(tmp_path):
+    path = hdf5(tmp_path / "a.h5", np.ones(4), {"units": np.bytes_("µA".encode("cp1252"))})
+    assert_allclose(read_shot(path, layout(unit="A")).signals["x"].values, 1e-6, 1e-6)
+
+
+def test_inspect_shows_values_after_their_gain(tmp_path):
+    (item,) = contents(str(hdf5(tmp_path / "a.h5", COUNTS, DIGITISER))).items
+    assert (item.unit, item.ends) == ("V", (1.5, 3.5))
+    (item,) = contents(str(hdf5(tmp_path / "a.h5", COUNTS, {"gain": 10}))).items
+    assert item.ends == (-1000, 1000) and "gain = 10" in item.remark
+
+
 def test_what_was_never_written_is_missing(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file["time"] = TIME
@@ -158,6 +228,9 @@ def test_a_gain_is_applied_once(tmp_path, values, attrs, signal):
         (COUNTS, {"gain": 10}, {}),
         (COUNTS, {"gain": 0.001, "offset": 2048}, {}),
         (COUNTS, {"offset": 3}, {}),
+        (COUNTS, {"calibration": 0.001}, {}),
+        (COUNTS, {"V_per_count": 0.001}, {}),
+        (COUNTS, {"gain": 0.001, "zero": 512}, {}),
         (COUNTS, {}, {"gain": 0.001}),
     ],
 )

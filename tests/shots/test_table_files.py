@@ -20,7 +20,7 @@ from shotflow.shots.read import read_shot
 from shotflow.shots.reader import open_reader
 from shotflow.shots.sheet import read_sheet
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 ROWS = [["time [µs]", "I [µA]"], [1, 2.5], [2, None], [3, 4]]
 
 
@@ -67,7 +67,7 @@ def test_shots_sheets_and_labels_in_any_wrapping(tmp_path, name, encoding):
 
 @given(st.text("aZ µ°³é€‰\n,;1", max_size=30), st.sampled_from(ENCODINGS), st.integers(0, 9000))
 def test_text_comes_back_from_each_encoding(text, encoding, rows):
-    text = "1,2\n" * rows + text + "\n"
+    text = "1,2\n" * (rows + 1) + text + "\n"
     assert decode(text.encode(encoding)) == text
 
 
@@ -144,6 +144,34 @@ def test_units_in_headings(tmp_path, heading, unit, expected):
     found = trace(tmp_path / "7.csv", f"time [MS],{heading}\n1,2\n3,2\n", unit=unit)
     assert_allclose(found.values, expected, rtol=1e-6)
     assert_allclose(found.time, [0.001, 0.003])
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit", "expected"),
+    [
+        ("coil (E1)", "", 2),
+        ("rho (10%)", "", 2),
+        ("Da (divertor)", "", 2),
+        ("B (1 kHz)", "", 2),
+        ("Ip [kA] (raw)", "A", 2e3),
+        ("Ip (kA) ch2", "A", 2e3),
+    ],
+)
+def test_a_heading_that_is_asked_for_whole(tmp_path, heading, unit, expected):
+    inputs = {"x": {"path": heading, "unit": unit}}
+    found = trace(tmp_path / "7.csv", f"time,{heading}\n1,2\n3,2\n", {"inputs": inputs})
+    assert_array_equal(found.values, expected)
+
+
+def test_a_parquet_row_may_hold_a_whole_shot(tmp_path):
+    parquet.write_table(pa.table({"time": [[0, 0.5]], "x": [[3, None]]}), tmp_path / "7.parquet")
+    found = trace(tmp_path / "7.parquet")
+    assert_array_equal([found.time, found.values], [[0, 0.5], [3, np.nan]])
+
+
+def test_a_clock_of_pandas_durations(tmp_path):
+    text = "time,x\n0 days 00:00:00,1\n0 days 00:00:00.250000,2\n"
+    assert_array_equal(trace(tmp_path / "7.csv", text).time, [0, 0.25])
 
 
 def test_a_row_of_units_with_or_without_a_clock(tmp_path):

@@ -12,13 +12,14 @@ from shotflow.config.signals import Layout, Signal
 from shotflow.errors import BadShotError
 from shotflow.onboard.columns import aligned
 from shotflow.shots.arrays import text
+from shotflow.shots.clean import COUNTS
 from shotflow.shots.clocks import time_unit
 from shotflow.shots.labels import whole_codes
 from shotflow.shots.listing import shot_order
 from shotflow.shots.names import CLOCKS, SHOT_COLUMNS, loose
 from shotflow.shots.reader import Raw, open_reader, reading
 from shotflow.shots.shot import Array, Trace
-from shotflow.shots.source import Source
+from shotflow.shots.source import Located, Source
 from shotflow.units import stated
 
 MOST_CHANNELS = 40
@@ -97,20 +98,40 @@ def _of_shot(source: Source, values: Array) -> Array:
     return values
 
 
+def _samples(source: Source, found: Located, item: Item) -> tuple[Array, Array, list[str]]:
+    """Describe an array as a study would read it. Give its times and values, and any remarks."""
+    values = found.values
+    notes: list[str] = []
+    if values.dtype.kind not in "fiub":
+        _describe(item, values)
+        return found.clock.time, np.zeros(len(found.clock.time)), notes
+    try:
+        gain, offset = source.scaling(found, Signal())
+        if (gain, offset) != (1, 0):
+            values = values.astype(float) * gain + offset
+            item.unit = None if (item.unit or "").lower() in COUNTS else item.unit
+    except BadShotError as error:
+        notes.append(str(error).partition(": set ")[0])
+    _describe(item, values)
+    values = values.astype(np.float32)
+    try:
+        return *found.clock.place(values), notes + found.clock.notes(values)
+    except BadShotError as error:
+        notes.append(str(error).partition(":")[0])
+        return found.clock.time, found.clock.arrange(values), notes
+
+
 def _item(source: Source, raw: Raw, where: Locator) -> Item:
     assert where.path
     item = Item(where.path, where.channel, unit=stated(raw.unit), remark=raw.fault or "")
     try:
         found = source.locate(item.path, where)
-        _describe(item, found.values)
-        numeric = found.values.dtype.kind in "fiub"
-        values = found.values.astype(np.float32) if numeric else np.zeros(len(found.values))
-        values, time = found.clock.arrange(values, average=False), found.clock.time
     except BadShotError as error:
         _describe(item, _of_shot(source, raw.values))
         item.problem = str(error)
         item.remark = item.problem.partition(": set ")[0] if raw.values.size > 1 else ""
         return item
+    time, values, notes = _samples(source, found, item)
     item.clock, item.time_unit, item.time = "its rate", "s", where.time
     if isinstance(clock := where.time or raw.clock, str):
         item.clock, item.time_unit = clock, time_unit(source.read(clock), clock)
@@ -121,7 +142,7 @@ def _item(source: Source, raw: Raw, where: Locator) -> Item:
     remarks = [
         "" if item.codes else item.remark,
         f"its clock is a guess: set time: {where.time}" if where.time else "",
-        *found.clock.notes(np.zeros(found.clock.size)),
+        *notes,
     ]
     item.remark = "; ".join(filter(None, remarks))
     return item

@@ -11,6 +11,7 @@ from shotflow.errors import ShotflowError
 from shotflow.onboard.contents import Contents, Item
 from shotflow.plugins import suggestion
 from shotflow.shots.names import match, safe_name
+from shotflow.shots.reader import may_be_a_temperature
 from shotflow.units import factor
 
 GUESS = "# GUESS:"
@@ -151,10 +152,11 @@ def draft(opened: list[Contents], said: Choices) -> Draft:
     def entries(chosen: list[Item], prefix: str = "  ") -> list[str]:
         return [prefix + _entry(item, taken, everywhere) for item in chosen]
 
-    guessed = sorted({item.time for item in used if item.time})
+    guessed = {item.time for item in used if item.time}
+    guessed |= {item.clock for item in used if may_be_a_temperature(item.clock)}
     lines = [
         clock,
-        *(f"{GUESS} {time} is taken as a clock" for time in map(quoted, guessed)),
+        *(f"{GUESS} {time} is taken as a clock" for time in map(quoted, sorted(guessed))),
         "# A signal may also have aliases, file_unit, sign, fill, range, saturation and absent.",
         "inputs:" + ("" if said.inputs else f" {GUESS} keep only what the model may know"),
         *entries(inputs),

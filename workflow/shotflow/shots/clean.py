@@ -21,6 +21,10 @@ def unit_factor(file_says: str | None, signal: Signal, scaled: bool = False) -> 
     try:
         return factor(unit, signal.unit)
     except ShotflowError:
+        # Brackets that the path spells out, as in `Da (divertor)`, are the same in every file.
+        path = signal.path or ""
+        if not signal.unit and (f"({unit})" in path or f"[{unit}]" in path):
+            return 1.0
         raise BadShotError(
             f"its unit in the file, {unit!r}, does not convert to {signal.unit!r}: "
             "correct its unit, or set its file_unit if the file is wrong"
@@ -40,7 +44,8 @@ def clean_values(raw: Array, signal: Signal, gain: float, offset: float = 0) -> 
         np.abs(values, out=values)
     bad = np.isinf(values)
     for fill in signal.fill:
-        bad |= raw == fill
+        with np.errstate(over="ignore"):  # the file may have held it as a float32 once
+            bad |= (raw == fill) | (raw == np.float32(fill))
     low, high = signal.range
     if low is not None:
         bad |= values < low

@@ -9,7 +9,7 @@ import numpy as np
 
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.shots.names import loose
-from shotflow.shots.pace import Pace, is_sampled
+from shotflow.shots.pace import Pace, is_sampled, is_waveform
 from shotflow.shots.reader import Raw
 from shotflow.shots.shot import Array
 from shotflow.units import factor, is_time, stated
@@ -77,7 +77,9 @@ def unrounded(seconds: Array, stored: Array, rate: float, start: float | None) -
     counted, steps = np.arange(len(seconds)) / rate, np.diff(seconds)
     rounding = 0.75 / rate
     if (steps == 0).any() and (steps > 0).any():
-        tick = np.median(steps[steps > 0])
+        # Larger times may keep fewer decimals. The two longest steps may be gaps instead.
+        ticks = np.sort(steps[steps > 0])
+        tick = max(np.median(ticks), ticks[-3:][0])
         if tick < counted[-1] / 2:  # or else they are breakpoints, with a step
             rounding = max(rounding, tick)
     if stored.dtype == np.float32:
@@ -118,26 +120,48 @@ class Clock:
     """Where each run of equal times begins in `order`. None where no time repeats."""
     strays: tuple[float, ...] = ()
     """Times far from all the others, whose samples are left out."""
+    whole: "Clock | None" = None
+    """This clock with those times kept."""
 
     @classmethod
     def of(cls, time: Array) -> "Clock":
-        rises = len(time) and (time[1:] > time[:-1]).all() and np.isfinite(time[[0, -1]]).all()
-        if rises and _kept(time) == slice(0, len(time)):
+        whole = cls._sorted(time)
+        if (kept := _kept(whole.time)) == slice(0, len(whole.time)):
+            return whole
+        order, bounds = whole._runs()
+        order = order[bounds[kept.start] : bounds[kept.stop]]
+        firsts = bounds[kept] - bounds[kept.start]
+        repeats = firsts if len(firsts) < len(order) else None
+        strays = tuple(np.delete(whole.time, kept).tolist())
+        return cls(whole.time[kept], len(time), order, repeats, strays, whole)
+
+    @classmethod
+    def _sorted(cls, time: Array) -> "Clock":
+        if len(time) and (time[1:] > time[:-1]).all() and np.isfinite(time[[0, -1]]).all():
             return cls(time, len(time))
         known = np.flatnonzero(np.isfinite(time))
         if len(time) and not len(known):
             raise BadShotError("every time is NaN or empty")
         order = known[np.argsort(time[known], kind="stable")]
         firsts = np.flatnonzero(np.diff(time[order], prepend=-np.inf))
-        distinct = time[order][firsts]
-        kept, bounds = _kept(distinct), np.append(firsts, len(order))
-        strays = tuple(np.delete(distinct, kept).tolist())
-        order, firsts = (
-            order[bounds[kept.start] : bounds[kept.stop]],
-            firsts[kept] - bounds[kept.start],
-        )
         repeats = firsts if len(firsts) < len(order) else None
-        return cls(distinct[kept], len(time), order, repeats, strays)
+        return cls(time[order][firsts], len(time), order, repeats)
+
+    def _runs(self) -> tuple[Array, Array]:
+        """The samples in time order, and the bounds of each run of equal times among them."""
+        order = np.arange(self.size) if self.order is None else self.order
+        firsts = np.arange(len(order)) if self.firsts is None else self.firsts
+        return order, np.append(firsts, len(order))
+
+    def _has_waveform(self, values: Array) -> bool:
+        order, bounds = self._runs()
+        return is_waveform(values[order].astype(float), bounds[Pace.of(self.time).gaps + 1] - 1)
+
+    def suited_to(self, values: Array) -> "Clock":
+        """A waveform's far corners are no strays."""
+        if self.whole and values.dtype.kind in "fiu" and self.whole._has_waveform(values):
+            return self.whole
+        return self
 
     def notes(self, values: Array) -> list[str]:
         if self.order is None:
@@ -159,7 +183,9 @@ class Clock:
         """The times, by index, at which two samples are a step and not one measured twice."""
         if self.order is None or self.firsts is None or (np.diff(self.order) < 0).any():
             return np.empty(0, int)
-        values = np.where(np.isfinite(values), values, np.nan)[self.order]
+        values = np.where(np.isfinite(values), values, np.nan)
+        has_corners = not is_sampled(np.diff(self.time)) or self._has_waveform(values)
+        values = values[self.order]
         counts = np.diff(self.firsts, append=len(values))
         before, after = values[self.firsts], values[self.firsts + counts - 1]
         jumps, changes = np.abs(after - before), np.nan_to_num(np.abs(before[1:] - after[:-1]))
@@ -167,11 +193,14 @@ class Clock:
             return np.empty(0, int)
         beside = np.maximum(np.append(changes, 0), np.append(0, changes))
         is_step = jumps > np.maximum(5 * beside, 8 * changes.mean())
-        if counts.min() == 1 and counts.max() == 2 and not is_sampled(np.diff(self.time)):
+        # A corner may be listed twice, but a step has only two values.
+        moves = np.add.reduceat(np.append(0, np.diff(values) != 0), self.firsts)
+        moves[1:] -= before[1:] != after[:-1]
+        if counts.min() == 1 and moves.max() == 1 and has_corners:
             # Among breakpoints, a ramp may be as tall as a step. Noise is never exactly flat.
             span = np.fmax.reduce(values) - np.fmin.reduce(values)
             is_step |= jumps > (0 if (before[1:] == after[:-1]).any() else span / 10)
-        return np.flatnonzero(is_step & (counts == 2))
+        return np.flatnonzero(is_step & (moves == 1))
 
     def arrange(self, values: Array, average: bool = True) -> Array:
         """Sort the samples. Of those with one time, take the mean, or else the first."""
@@ -204,7 +233,7 @@ class Clock:
             return self.time, arranged
         at = self.time[steps]
         early = np.minimum(at - 1e-6 * np.diff(self.time).min(), np.nextafter(at, -np.inf))
-        arranged[steps] = values[self.firsts[steps] + 1]
+        arranged[steps] = values[self._runs()[1][steps + 1] - 1]
         return np.insert(self.time, steps, early), np.insert(
             arranged, steps, values[self.firsts[steps]]
         )

@@ -12,7 +12,7 @@ from shotflow.shots.shot import Array
 from shotflow.shots.table import MISSING
 
 DATE_TIME = re.compile(
-    r"(?:(?P<date>[\w ,./-]{5,20}?)(?:T|,? +|_))?"
+    r"(?:0 days |(?P<date>[\w ,./-]{5,20}?)(?:T|,? +|_))?"
     r"(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d+))?)?"
     r" ?(?P<half>[AaPp][Mm])? ?(?:Z|UTC|GMT)?"

@@ -61,6 +61,16 @@ def _as_stored(numbers: Array, attrs: Mapping[str, Any], stored: np.dtype[Any]) 
     return numbers
 
 
+def _are_unpacked(limits: list[Array], attrs: Mapping[str, Any], stored: np.dtype[Any]) -> bool:
+    """Limits should be in packed units, but some writers give packed integers unpacked floats."""
+    floats = [end[0] for end in limits if len(end) and end.dtype.kind == "f"]
+    scale, offset = packing(attrs)
+    levels = 256.0**stored.itemsize
+    could_be_packed = all(end.is_integer() and abs(end) < levels for end in floats)
+    near_the_values = all(abs(end - offset) <= abs(scale) * levels for end in floats)
+    return bool(floats) and (near_the_values or not could_be_packed)
+
+
 def valid_limits(attrs: Mapping[str, Any], stored: np.dtype[Any]) -> tuple[float, float]:
     """The least and the greatest valid value, once the array is unpacked."""
     both, low, high = (_numbers(attribute(attrs, name)) for name in LIMITS)
@@ -72,10 +82,7 @@ def valid_limits(attrs: Mapping[str, Any], stored: np.dtype[Any]) -> tuple[float
         for end, default in ((low, -np.inf), (high, np.inf))
     ]
     is_packed = stored.kind != "f" and (scale, offset) != (1, 0)
-    # Limits should be in packed units, but some writers give packed integers unpacked floats.
-    floats = [end[0] for end in (low, high) if len(end) and end.dtype.kind == "f"]
-    reach = abs(scale) * 256**stored.itemsize
-    if not (is_packed and floats and all(abs(end - offset) <= reach for end in floats)):
+    if not (is_packed and _are_unpacked([low, high], attrs, stored)):
         ends = sorted(end * scale + offset for end in ends)
     margin = abs(scale) / 2 if is_packed else 0  # unpacking rounds
     return ends[0] - margin, ends[1] + margin

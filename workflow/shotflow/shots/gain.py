@@ -1,6 +1,7 @@
 """A signal's gain and offset, from the config or from its file's own attributes."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -23,6 +24,11 @@ NAMES = {
     "gain": ("gain", "adcgain", *SCALES),
     "offset": ("offset", "intercept", "yzero", "yorg", "yorigin", *UNSURE_OFFSETS),
 }
+# On an array of counts these bear on its values too, but do not say how.
+LIKE = {
+    "gain": re.compile(".*gain.*|cal|calib(ration)?(co.+)?|factor|multiplier|.+per(count|bit)"),
+    "offset": re.compile("(scale|volt|voltage|dc)offset|offset(m?v|volts?|counts?)|zero|baseline"),
+}
 NEUTRAL = {"gain": 1.0, "offset": 0.0}
 
 
@@ -30,11 +36,11 @@ def _is_among(value: float, others: tuple[float, ...]) -> bool:
     return any(math.isclose(value, other, rel_tol=1e-6) for other in others)
 
 
-def _stated(attrs: Mapping[str, Any], setting: str) -> dict[str, float]:
+def _stated(attrs: Mapping[str, Any], setting: str, counts: bool = False) -> dict[str, float]:
     """The attributes that stand for a setting. One that has several numbers gives NaN."""
     found = {}
     for key, value in attrs.items():
-        if squashed(key) in NAMES[setting]:
+        if squashed(key) in NAMES[setting] or (counts and LIKE[setting].fullmatch(squashed(key))):
             try:
                 numbers = {float(str(one)) for one in np.ravel(value).astype(str)}
             except ValueError:  # such as `scale: linear`
@@ -48,6 +54,8 @@ def _is_sure(raw: Raw, gains: dict[str, float], offsets: dict[str, float]) -> bo
     if not raw.holds_counts or packing(raw.attrs) != (1, 0):
         return False
     if len(gains) != 1 or len(offsets) > 1:
+        return False
+    if not set(map(squashed, gains | offsets)) <= {*NAMES["gain"], *NAMES["offset"]}:
         return False
     ((name, gain),) = gains.items()
     offset = sum(offsets.values())
@@ -64,7 +72,8 @@ def gain_and_offset(
 
     `around` holds the attributes of the array's surroundings, which may or may not be its own.
     """
-    own = {setting: _stated(raw.attrs, setting) for setting in NAMES}
+    counts = raw.holds_counts and packing(raw.attrs) == (1, 0)
+    own = {setting: _stated(raw.attrs, setting, counts) for setting in NAMES}
     sure = _is_sure(raw, own["gain"], own["offset"])
     unpacked = dict(zip(NAMES, packing(raw.attrs), strict=True))
     result = {}

@@ -7,12 +7,13 @@ from functools import cached_property
 
 from shotflow.errors import BadShotError
 from shotflow.shots.names import loose
+from shotflow.units import is_understood
 
 BRACKETED = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
-# What tells columns apart, as in m[2], Halpha (656), ne (ch 3), Te (rho=0.5) and Ip (raw).
+# What tells columns apart, as in m[2], Halpha (656), ne (ch 3), coil (E1), q (95%) and Ip (raw).
 TAG = re.compile(
     r"(?:ch|chan|channel|chord|no|nr|#)?[ ._]?[-+]?[\d.][\d.,:; -]*|.*=.*"
-    r"|raw|filtered|smoothed|measured|ref|reference|total|mean|core|edge"
+    r"|e\d|[\d.]+ ?%|raw|filtered|smoothed|measured|ref|reference|total|mean|core|edge"
     r"|upper|lower|inner|outer|top|bottom",
     re.IGNORECASE,
 )
@@ -29,11 +30,18 @@ def _brackets(heading: str) -> tuple[str, str | None]:
     return (found[1], (found[2] or found[3] or "").strip()) if found else (heading, None)
 
 
+def _is_tag(text: str) -> bool:
+    return bool(TAG.fullmatch(text) or MEASURE.fullmatch(text))
+
+
 def name_and_unit(heading: str) -> tuple[str, str | None]:
     name, unit = _brackets(heading)
-    if unit and (TAG.fullmatch(unit) or MEASURE.fullmatch(unit)):
-        return heading, None
-    return name, unit
+    if unit is not None and not _is_tag(unit):
+        return name, unit
+    # A unit may come before a tag, as in `Ip [kA] (raw)`.
+    inner = re.findall(r"[\[(]([^\[\]()]+)[\])]", name[:500])
+    units = [one for one in inner if not _is_tag(one) and is_understood(one)]
+    return heading, units[0] if len(units) == 1 else None
 
 
 def untagged(name: str) -> str:

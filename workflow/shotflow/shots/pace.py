@@ -18,7 +18,8 @@ FAR_RATIO, FAR_STEPS = 4, 3
 
 def runs(mask: Array) -> Array:
     """The start and the stop (one past the end) of each run of True, a row a run."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.concatenate([[False], mask, [False]])
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
 def _long_runs(mask: Array, length: int) -> Array:
@@ -29,7 +30,7 @@ def _long_runs(mask: Array, length: int) -> Array:
 def _mean_step(steps: Array) -> float:
     """The mean undoes the rounding of written times. Dropped samples are left out of it."""
     steps = steps[:1024]
-    return float(steps[steps < 1.9 * np.median(steps)].mean())
+    return float(steps[steps < 1.9 * _middle(steps)].mean())
 
 
 def _middle(steps: Array) -> float:
@@ -50,8 +51,28 @@ def is_sampled(steps: Array) -> bool:
     return len(_long_runs(alike, STEADY_STEPS - 1)) > 0
 
 
+def is_waveform(values: Array, gaps: Array) -> bool:
+    """Whether a clock's gaps are the straight parts of a waveform that lists its ramps densely.
+
+    Such a waveform is exactly flat across a gap. Unlike a measurement, it has no noise, and it
+    does not list the points of a flat part.
+    """
+    if not (values[gaps] == values[gaps + 1]).any():
+        return False
+    slopes = np.sign(np.delete(np.diff(values), gaps))
+    moving = slopes[np.abs(slopes) == 1]
+    turns = np.count_nonzero(np.diff(moving))
+    return bool(len(moving) > 0.75 * len(slopes) and turns < len(moving) / 5)
+
+
+def _is_even(steps: Array) -> bool:
+    return bool(steps.max() <= NEAR_RATIO * steps.min())
+
+
 def _local_steps(steps: Array) -> Array:
     """For each step between samples, the usual step of the stretch that it is in."""
+    if _is_even(steps):
+        return np.full(len(steps), _mean_step(steps))
     usual, local = _middle(steps), np.zeros(len(steps))
     for ratio, length in ((NEAR_RATIO, NEAR_STEPS), (FAR_RATIO, FAR_STEPS)):
         for unlike in (steps > usual * ratio, steps < usual / ratio):
@@ -83,14 +104,18 @@ class Pace:
         steps, no_gaps = np.diff(time), np.empty(0, int)
         if not len(steps):
             return cls(np.zeros(2), np.array([np.inf]), no_gaps)
-        if steps.max() <= NEAR_RATIO * steps.min():
+        if _is_even(steps):
             return cls(time[[0, -1]], np.array([_mean_step(steps)]), no_gaps)
         if not is_sampled(steps):
-            return cls(time, steps, no_gaps, breakpoints=True)
+            return cls.of_breakpoints(time)
         local = _local_steps(steps)
         firsts = np.flatnonzero(np.diff(local, prepend=0))
         gaps = np.flatnonzero(steps > GAP_STEPS * local)
         return cls(np.append(time[firsts], time[-1]), local[firsts], gaps)
+
+    @classmethod
+    def of_breakpoints(cls, time: Array) -> "Pace":
+        return cls(time, np.diff(time), np.empty(0, int), breakpoints=True)
 
     @property
     def step(self) -> float:

@@ -13,7 +13,6 @@ from shotflow.shots.clean import clean_values, saturated_share, unit_factor
 from shotflow.shots.dataset import DatasetReader
 from shotflow.shots.file_state import path_state
 from shotflow.shots.formats import default_name
-from shotflow.shots.gain import gain_and_offset
 from shotflow.shots.listing import shot_order
 from shotflow.shots.names import shot_name
 from shotflow.shots.read_labels import read_labels
@@ -42,9 +41,7 @@ def _absent(source: Source, key: str, signal: Signal, cause: str) -> Trace:
 
 def _trace(source: Source, found: Located, signal: Signal) -> Trace:
     raw = numbers(found.raw, found.values)
-    # A gain that the whole file states may be meant for counts, but hardly for final values.
-    around = source.levels(found.path, found.raw)[1:] if found.raw.holds_counts else []
-    gain, offset = gain_and_offset(found.raw, signal, around)
+    gain, offset = source.scaling(found, signal)
     to_unit = unit_factor(found.raw.unit, signal, scaled=gain != 1)
     gain, offset = gain * to_unit, offset * to_unit
     source.notes += found.clock.notes(raw)

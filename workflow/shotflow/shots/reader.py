@@ -14,7 +14,7 @@ from shotflow.errors import BadShotError, ShotflowError
 from shotflow.plugins import find
 from shotflow.shots.fetch import download, public
 from shotflow.shots.formats import FORMATS, format_of, is_url, last_part
-from shotflow.shots.names import CLOCKS, match
+from shotflow.shots.names import CLOCKS, loose, match
 from shotflow.shots.shot import Array
 
 EXTRAS = {"imas": "imas", "mdsthin": "mdsplus", "netCDF4": "netcdf"}
@@ -107,6 +107,12 @@ class Reader(ABC):
 def may_be_a_temperature(path: str) -> bool:
     """`T` and `T_coil` may be temperatures, where `t` and `t_coil` are clocks."""
     return "T" in re.split(r"[\s_-]+", path.rpartition("/")[2])
+
+
+def may_be_a_signal(path: str) -> bool:
+    """`ip_t` may be the clock of `ip`, but `beta_t` is not that of `beta`."""
+    leaf = loose(path.rpartition("/")[2])
+    return may_be_a_temperature(path) or ("t" in leaf.split("_") and leaf not in CLOCKS)
 
 
 def _clocks_near(name: str, names: Collection[str]) -> Iterator[str]:

@@ -15,7 +15,7 @@ import numpy as np
 from shotflow.config.datasets import Preprocessing
 from shotflow.config.signals import Signal
 from shotflow.errors import BadShotError
-from shotflow.shots.pace import GAP_STEPS, Pace
+from shotflow.shots.pace import GAP_STEPS, Pace, is_waveform
 from shotflow.shots.shot import Array, Shot, Trace, runs
 
 FILTER_BLOCKS = 6  # the low-pass filter's length, in samples of the grid
@@ -74,11 +74,14 @@ def sample_at(
     if not len(time):
         return np.full(len(wanted), np.nan, np.float32)
     spacing = spacing or (wanted[1] - wanted[0] if len(wanted) > 1 else np.inf)
-    step = trace.pace.step_at(wanted) if len(trace.time) > 1 else 0.0
+    pace = trace.pace
+    if is_waveform(trace.values, pace.gaps):
+        pace = Pace.of_breakpoints(trace.time)
+    step = pace.step_at(wanted) if len(trace.time) > 1 else 0.0
     slack = JITTER * np.minimum(step, spacing)
     before = np.searchsorted(time, wanted + slack, "right") - 1
-    if len(trace.pace.steps) > 1:  # across a change of rate, the slower one says what a gap is
-        step = np.maximum(step, trace.pace.step_at(time[before]))
+    if len(pace.steps) > 1:  # across a change of rate, the slower one says what a gap is
+        step = np.maximum(step, pace.step_at(time[before]))
     limit = np.maximum(step, GAP_STEPS * step if max_gap is None else max_gap) + slack
     age = wanted - time[before]
     if causal:
@@ -119,7 +122,9 @@ class _Grid:
             lead, size = 0, (self.count - 1) * factor + 1
             behind = FILTER_BLOCKS * factor // 2 if factor > 1 else 0
         low, high = first * factor - behind, (stop - 1) * factor + length - behind
-        times = self.start + (np.arange(max(low, 0), min(high, size)) - lead) / (factor * self.rate)
+        times = np.arange(max(low, 0) - lead, min(high, size) - lead, dtype=float)
+        times /= factor * self.rate  # in place, since a fine grid is large
+        times += self.start
         return _Piece(slice(first, stop), times, (max(-low, 0), max(high - size, 0)))
 
     def pieces(self, pace: Pace) -> dict[int, list[_Piece]]:
@@ -148,7 +153,8 @@ def _stretch_factors(pace: Pace, rate: float) -> list[int]:
         return [oversampling(pace.step, rate)]
     # A burst that is far shorter than the grid's step must not cost more than its samples do.
     most = np.maximum(np.ceil(np.diff(pace.edges) / pace.steps), 32).astype(int).tolist()
-    return [min(oversampling(step, rate), cap) for step, cap in zip(pace.steps, most, strict=True)]
+    steps = pace.steps.tolist()
+    return [min(oversampling(step, rate), cap) for step, cap in zip(steps, most, strict=True)]
 
 
 def _factor_at(pace: Pace, time: float, rate: float) -> int:
@@ -160,9 +166,11 @@ def _aligned(time: Array, wanted: Array, spacing: float) -> slice | None:
     """The part of a clock that is at the wanted times already, if there is one."""
     offset = int(np.searchsorted(time, wanted[0] - JITTER * spacing))
     own = time[offset : offset + len(wanted)]
-    if len(own) == len(wanted) and np.abs(own - wanted).max() <= JITTER * spacing:
-        return slice(offset, offset + len(wanted))
-    return None
+    if len(own) != len(wanted):
+        return None
+    errors = own - wanted
+    is_aligned = max(errors.max(), -errors.min()) <= JITTER * spacing
+    return slice(offset, offset + len(wanted)) if is_aligned else None
 
 
 def _resample(
@@ -197,7 +205,8 @@ def _refuse_a_hole(clocks: list[Trace], shot: str) -> None:
     begins = np.sort(np.concatenate([one.time[np.r_[0, one.pace.gaps + 1]] for one in clocks]))
     ends = np.sort(np.concatenate([one.time[np.r_[one.pace.gaps, -1]] for one in clocks]))
     holes = begins[1:] - ends[:-1]
-    if len(holes) and holes.max() > MAX_HOLE * (ends - begins).sum():
+    is_huge = len(holes) and holes.max() > MAX_HOLE * (ends - begins).sum()
+    if is_huge and not any(is_waveform(one.values, one.pace.gaps) for one in clocks):
         at = holes.argmax()
         raise BadShotError(
             f"shot {shot}: no input has a sample from {ends[at]:g} s to {begins[at + 1]:g} s, "

@@ -15,8 +15,9 @@ from shotflow.plugins import suggestion
 from shotflow.shots.arrays import text
 from shotflow.shots.channels import find_channel
 from shotflow.shots.clocks import Clock
+from shotflow.shots.gain import gain_and_offset
 from shotflow.shots.names import SHOT_COLUMNS, shot_key, shot_name
-from shotflow.shots.reader import Raw, Reader, damaged
+from shotflow.shots.reader import Raw, Reader, damaged, may_be_a_signal, usual_clock
 from shotflow.shots.shot import Array
 from shotflow.shots.surroundings import Scalars, levels, scalar_settings
 from shotflow.shots.timebase import Timebase
@@ -67,7 +68,7 @@ class Source:
     def __init__(self, reader: Reader, layout: Layout) -> None:
         self.reader, self.layout = reader, layout
         self.raws: dict[str, Raw] = {}
-        self.keeps_clock: dict[str, bool] = {}
+        self.own_clocks: dict[str, str | None] = {}
         self.timebase = Timebase(self)
         self.shot: str | None = None
         self.notes: list[str] = []
@@ -89,13 +90,24 @@ class Source:
         return self.raws[path]
 
     def read(self, path: str) -> Raw:
-        """An array, with no clock if the one that has a clock's name is not its own."""
+        """An array with its own clock, which need not be the first that has a clock's name."""
         raw = self.stored(path)
-        if isinstance(raw.clock, str) and path not in self.keeps_clock:
-            self.keeps_clock[path] = True
+        if isinstance(raw.clock, str) and path not in self.own_clocks:
+            self.own_clocks[path] = raw.clock
             with suppress(BadShotError):  # a clock that cannot be read is reported where it is used
-                self.keeps_clock[path] = self.timebase.is_clock_of(raw.clock, path, raw)
-        return raw if self.keeps_clock.get(path, True) else replace(raw, clock=None)
+                self.own_clocks[path] = self._own_clock(path, raw, raw.clock)
+        clock = self.own_clocks.get(path, raw.clock)
+        return raw if clock is raw.clock else replace(raw, clock=clock)
+
+    def _own_clock(self, path: str, raw: Raw, clock: str | None) -> str | None:
+        rejected = set()
+        while clock and not self.timebase.is_clock_of(clock, path, raw):
+            if not may_be_a_signal(clock):
+                return None
+            rejected.add(clock)
+            clock = usual_clock(path, set(self.reader.names()) - rejected)
+            raw = replace(raw, clock_is_nearby=True)
+        return clock
 
     @cached_property
     def _scalars(self) -> Scalars:
@@ -104,6 +116,12 @@ class Source:
 
     def levels(self, path: str, raw: Raw) -> Levels:
         return levels(path, raw, self._scalars)
+
+    def scaling(self, found: Located, signal: Signal) -> tuple[float, float]:
+        """The gain and the offset that turn an array's values into the file's unit."""
+        # A gain that the whole file states may be meant for counts, but hardly for final values.
+        around = self.levels(found.path, found.raw)[1:] if found.raw.holds_counts else []
+        return gain_and_offset(found.raw, signal, around)
 
     def missing(self, path: str) -> str:
         """Listing a file can be slow, so this message is made only when it will be shown."""
@@ -226,7 +244,7 @@ class Source:
             self.notes.append(raw.note)
         if not isinstance(where, Signal) and values.dtype.kind == "f":
             values = np.where(np.isinf(values), np.nan, values)  # an invalid label is no label
-        return Located(values, raw, clock, path)
+        return Located(values, raw, clock.suited_to(values), path)
 
     def locate(self, key: str, where: Locator) -> Located:
         """The first of a signal's paths at which the file has something."""

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice, pairwise
+from itertools import filterfalse, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -196,7 +196,8 @@ def _guess(
     def fitness(at: int) -> tuple[int, bool, bool, int]:
         cells = filled[at]
         wordy = len(cells) >= width and not _has_number(cells)
-        known = sum(not _keys([cell]).isdisjoint(wanted) for cell in set(cells))
+        words = set(filterfalse(NUMERIC.fullmatch, cells))
+        known = sum(not _keys([word]).isdisjoint(wanted) for word in words)
         return known, wordy, at in rows, sum(map(bool, cells))
 
     header = max([*rows, *filter(may_name_columns, reversed(comments))], key=fitness)
@@ -222,7 +223,8 @@ def _head(text: Text, reach: int) -> list[str]:
 
 def _delimiters(lines: list[str]) -> list[str]:
     """Those that may be in use. A space beside another delimiter is only padding."""
-    text = re.sub(r" ?([,;|]) *", r"\1", "".join(line for line in lines if line[0] != "#"))
+    text = "".join(line for line in lines if line[0] != "#")
+    text = re.sub(r" ?([,;|]) *", r"\1", text) if " " in text else text
     return [mark for mark in DELIMITERS if mark in text] or [","]
 
 

@@ -73,7 +73,7 @@ def _as_utf8(data: Text) -> Text:
     if not cut or np.frombuffer(data, np.int8)[cut:].min(initial=1) <= 0:  # ASCII is 1 to 127
         cut = len(data)
     head = data[:cut]
-    text = head if head.isascii() else decode(head).encode()
+    text = head if head.isascii() and b"\0" not in head else decode(head).encode()
     return data if text == head else b"".join([text, memoryview(data)[cut:]])
 
 

@@ -22,7 +22,7 @@ from shotflow.shots.clocks import (
 )
 from shotflow.shots.gain import gain_and_offset
 from shotflow.shots.names import loose
-from shotflow.shots.reader import Raw, may_be_a_temperature, numbers
+from shotflow.shots.reader import Raw, may_be_a_signal, may_be_a_temperature, numbers
 from shotflow.shots.shot import Array
 from shotflow.shots.timing import start_of, stated_rate, stated_start
 from shotflow.shots.unstored import check_stored
@@ -71,10 +71,13 @@ class Timebase:
         if times.values.dtype.kind not in "fiumM" or not self._is_as_long(name, raw):
             return False
         unit = time_unit(times, name) or self.layout.time_unit or "s"
+        if not is_time_unit(unit):
+            return False
         seconds, _ = dated_seconds(np.ravel(times.values), unit, None)
         steps = np.diff(seconds)
+        rises, falls = (steps > 0).sum(), (steps < 0).sum()
         steps = steps[steps >= 0]  # in a long table, time falls from one shot to the next
-        if len(steps) < 0.8 * (len(seconds) - 1):
+        if not rises or rises < 4 * falls:
             return False
         # The mean suits a rounded clock, and the median one with gaps.
         if rate and not np.isclose([np.mean(steps), np.median(steps)], 1 / rate, 0.01, 0).any():
@@ -93,23 +96,26 @@ class Timebase:
         rate, start = self._own_timing(raw)
         if rate and start is not None:
             return False
-        if may_be_a_temperature(name) or name.rpartition("/")[2] == "t":
+        if may_be_a_signal(name) or name.rpartition("/")[2] == "t":
             times = self.source.stored(name)
             if OTHER_QUANTITY.fullmatch(times.unit or ""):
                 return False
-            is_signal = any(name in one.paths(key) for key, one in self.layout.signals.items())
+            signals = self.layout.signals.items()
+            is_signal = name == path or any(name in one.paths(key) for key, one in signals)
             is_sure = is_time_unit(times.unit) or times.values.dtype.kind in "mM"
-            if not is_sure and is_signal and may_be_a_temperature(name):
+            if not is_sure and is_signal and may_be_a_signal(name):
                 return False
             if not is_sure and (is_signal or may_be_a_temperature(name)):
                 return self._agrees(name, raw, rate or self._rate(path, raw, None), start)
+            if not is_sure and may_be_a_signal(name):  # it need not have the file's usual rate
+                return self._agrees(name, raw, rate, start)
         return (not rate and start is None) or self._agrees(name, raw, rate, start)
 
     def _refuse_a_rival_clock(self, path: str) -> None:
         """The attribute may be from before a decimation, or the clock may be another array's."""
         raw = self.source.stored(path)
         rate, start = self._own_timing(raw)
-        if not isinstance(raw.clock, str) or may_be_a_temperature(raw.clock):
+        if not isinstance(raw.clock, str) or may_be_a_signal(raw.clock):
             return
         if rate and start is None and self._is_as_long(raw.clock, raw):
             raise BadShotError(

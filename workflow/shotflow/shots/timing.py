@@ -26,7 +26,8 @@ STEP = (
     "(x|wf)(inc|incr|increment)|horiz(ontal)?interval"
 )
 START = (
-    "(t|time)(0|zero|start|begin|first|offset|origin)|start|(start|starting|begin|first|initial)time|"
+    "(t|time)(0|zero|start|beg|begin|first|offset|origin)|start|"
+    "(start|starting|begin|first|initial)time|"
     "startt|firstsampletime|timeoffirstsample|x(start|org|origin|zero)|initialx|wfstartoffset|"
     "horiz(ontal)?offset"
 )
@@ -35,6 +36,8 @@ LIKE_A_START = re.compile(
     ".*(start|begin|trig|offset|shift).*time.*|.*time.*(start|begin|trig|offset|shift).*|"
     "t(min|trig|shift|init).*|.*delay.*|pretrig.*|trig(ger)?([mnu]?s)?|(acq|record)[a-z]*start.*"
 )
+# So may these, among an array's own attributes. A whole file's may be about anything.
+OWN_START = re.compile(".*(start|begin|first|onset).*|origin|t(1|ini)|time(min|range|span|window)")
 SUFFIXES = {
     "Hz": {"hz": "Hz", "khz": "kHz", "mhz": "MHz", "ghz": "GHz"}
     | {"sps": "Hz", "ksps": "kHz", "msps": "MHz", "gsps": "GHz"},
@@ -136,9 +139,12 @@ def start_of(levels: Levels, layout: Layout, unit: str | None) -> float:
         raise BadShotError(f"there is no attribute {layout.start_attribute}")
     if layout.start is not None:
         return layout.start
-    for key, value in (item for attrs in levels for item in attrs.items()):
+    suspects = [item for item in levels[0].items() if OWN_START.fullmatch(squashed(item[0]))]
+    for attrs in levels:
+        suspects += [item for item in attrs.items() if LIKE_A_START.fullmatch(squashed(item[0]))]
+    for key, value in suspects:
         number = re.fullmatch(r"[-+]?([\d.]+)([eE][-+]?\d+)?( ?[^\d]*)", text(value))
-        if LIKE_A_START.fullmatch(squashed(key)) and number and number[1].strip("0."):
+        if number and number[1].strip("0."):
             raise BadShotError(
                 f"the attribute {key} may move its start: set signals.start_attribute to "
                 f"{key} if that is the time of the first sample, or else set signals.start"

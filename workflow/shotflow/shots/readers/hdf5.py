@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 
 from shotflow.errors import BadShotError
-from shotflow.shots.arrays import attribute, text, unit_of
+from shotflow.shots.arrays import DATA, attribute, text, unit_of, unit_paths, unit_text
 from shotflow.shots.clocks import OTHER_QUANTITY, is_time_unit
 from shotflow.shots.decode import is_sentinel, unpack
 from shotflow.shots.limits import check_shape
@@ -17,7 +17,6 @@ from shotflow.shots.names import CLOCKS, loose, match
 from shotflow.shots.reader import Raw, Reader, usual_clock
 from shotflow.shots.shot import Array
 
-DATA = ("data", "values", "value", "signal")
 # What h5py raises for a link that leads nowhere, or a type that NumPy lacks.
 ODD_ENTRY = (OSError, KeyError, TypeError, ValueError, RuntimeError)
 
@@ -35,6 +34,14 @@ def _node(group: h5py.Group, name: str) -> Any:
     with suppress(*ODD_ENTRY):
         return group.get(name)
     return None
+
+
+def _field_unit(attrs: dict[str, Any], fields: tuple[str, ...], field: str) -> str | None:
+    """A compound table may list a unit for each field, or state one for its values."""
+    units, unit = attribute(attrs, "units", "unit"), unit_of(attrs)
+    if np.shape(units) == (len(fields),):
+        return text(units[fields.index(field)])
+    return None if loose(field) in CLOCKS and not is_time_unit(unit) else unit
 
 
 class Hdf5Reader(Reader):
@@ -128,9 +135,23 @@ class Hdf5Reader(Reader):
         """A dataset's values, before any attribute is applied."""
         return np.empty(0) if dataset.shape is None else np.asarray(dataset[()])
 
+    def _unit_beside(self, path: str, outer: list[dict[str, Any]]) -> str | None:
+        """A unit in a dataset of text, or in a group's attribute such as `time_units`."""
+        for other in unit_paths(path):
+            node = _node(self.file, other) if other in self.file else None
+            if isinstance(node, h5py.Dataset) and (node.size or 0) < 100:
+                with suppress(BadShotError, *ODD_ENTRY):
+                    if (values := self.stored(node)).dtype.kind in "USO":
+                        return unit_text(values)
+        names = unit_paths(path.rpartition("/")[2])
+        found = (attribute(attrs, *names) for attrs in outer)
+        return next((text(unit) for unit in found if unit is not None), None)
+
     def read(self, name: str) -> Raw:
-        table, _, field = name.rpartition("/")
-        dataset, path = self._dataset(name) or (self.file[table], name)
+        dataset, path = self._dataset(name) or (self.file[name.rpartition("/")[0]], name)
+        if dataset.dtype.names and self._dataset(name):  # a table stands for its field `data`
+            path = f"{path}/{DATA[0]}"
+        field = path.rpartition("/")[2]
         check_shape(name, dataset.shape or ())
         values = dataset[field] if dataset.dtype.names else self.stored(dataset)
         *folders, leaf = path.split("/")
@@ -146,10 +167,12 @@ class Hdf5Reader(Reader):
             values = values if len(values) == len(channels) else values.T
         else:
             channels = None
+        fields = dataset.dtype.names
+        unit = _field_unit(attrs, fields, field) if fields else unit_of(attrs)
         clock, nearby = self._clock(dataset, path)
         return Raw(
             unpack(values, attrs),
-            unit_of(attrs),
+            unit or self._unit_beside(path, outer),
             clock,
             channels,
             attrs,

@@ -55,16 +55,9 @@ class NetcdfReader(Dimensioned):
             return None
         attrs = _attrs(found)
         # What was never written holds the type's default fill. Bytes have none.
-        if (kind := getattr(found.dtype, "str", "")[1:]) in (
-            "f4",
-            "f8",
-            "i2",
-            "i4",
-            "i8",
-            "u2",
-            "u4",
-        ) and "_Unsigned" not in attrs:
-            attrs.setdefault("_FillValue", found.dtype.type(netCDF4.default_fillvals[kind]))
+        if getattr(found.dtype, "kind", "") in ("f", "i", "u") and found.dtype.itemsize > 1:
+            default = netCDF4.default_fillvals[found.dtype.str[1:]]
+            attrs.setdefault("_FillValue", found.dtype.type(default))
         return Variable(found, found.dimensions, attrs)
 
     def close(self) -> None:

@@ -12,6 +12,8 @@ from shotflow.shots.header import Header, name_and_unit
 from shotflow.shots.limits import check_shape
 from shotflow.shots.reader import Raw
 
+LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+
 
 def _unit(field: pa.Field) -> str | None:
     metadata = {key.decode(errors="replace"): one for key, one in (field.metadata or {}).items()}
@@ -31,6 +33,8 @@ def _text(column: pa.ChunkedArray) -> Raw:
 def _values(column: pa.ChunkedArray) -> Raw:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
+    if len(column) == 1 and isinstance(column.type, LISTS):  # one row holds the whole shot
+        return _values(pa.chunked_array([column.combine_chunks().flatten()]))
     kind = column.type
     if column.null_count == len(column):
         return Raw(np.full(len(column), np.nan))
