@@ -34,8 +34,9 @@ FAULTS = {
     "noise": ("light", lambda values: NOISE[: len(values)], "dead"),
     "quiet probe": ("probe", lambda values: NOISE[: len(values)], "dead"),
     "stuck": ("light", lambda values: values[0], "stuck"),
-    "trembling": ("light", lambda values: values[0] + 0.01 * NOISE[: len(values)], "stuck"),
+    "trembling": ("light", lambda values: values[0] + 0.1 * NOISE[: len(values)], "stuck"),
     "railed": ("light", lambda values: 2.5, "railed"),
+    "noisy rail": ("light", lambda values: 2.5 + 0.2 * NOISE[: len(values)], "railed"),
     "wild": ("light", lambda values: 1e4 * values, "wild"),
 }
 
@@ -118,21 +119,39 @@ def test_references_and_idle_actuators_may_stay_still_but_a_measurement_may_not(
     assert ("density", "stuck") in reasons(prediction)
 
 
+def test_a_drawn_waveform_may_have_a_flat_top_in_predict_and_the_export(tmp_path):
+    model, time = response_model(), np.arange(400) / 100
+    model.export(tmp_path)
+    session = onnxruntime.InferenceSession(tmp_path / "shot.onnx")
+    power = np.interp(time, [1, 1.1, 3, 3.1], [0, 1.5e6, 1.5e6, 0])
+    for drawn in ({"power": power}, {"power": power, "density": np.full(400, 3e19)}):
+        columns = discharge(5) | drawn
+        wanted = model.run(shot_of(columns, 100, 0.1)).columns["energy"]
+        got, _ = session.run(None, {"inputs": np.float32(np.column_stack([*columns.values()]))})
+        assert np.isfinite(wanted).all()
+        np.testing.assert_allclose(got[:200, 0], wanted[::2], 1e-4)
+    with pytest.raises(BadShotError, match="no usable density, which is stuck"):
+        model.run(shot_of(discharge(5) | {"density": np.full(400, 3e19)}, 100, 0.1))
+
+
 def test_a_faulty_training_shot_does_not_excuse_the_fault():
     shots = [shot_of(plasma(seed), RATE) for seed in range(11)]
     model = untrained(state_recipe([*shots, shot_of(spoilt("railed", 500, 1500), RATE)]), width=4)
     assert np.isnan(p_high(model, shot_of(spoilt("railed", 600, 700), RATE))[600:700]).all()
 
 
-def test_light_may_be_dark_after_the_plasma_but_not_while_the_current_flows():
+@pytest.mark.parametrize(
+    ("name", "dark"), [("light", NOISE), ("light", 0 * NOISE), ("probe", NOISE)]
+)
+def test_a_signal_may_be_dark_after_the_plasma_but_not_while_the_current_flows(name, dark):
     def with_tail(seed, dark_from):
-        light = np.r_[plasma(seed)["light"][:dark_from], NOISE[seed:][: 2000 - dark_from]]
+        light = np.r_[plasma(seed)[name][:dark_from], dark[seed:][: 2000 - dark_from]]
         current = 2e5 * (np.arange(2000) < 1500) + 1e4 * NOISE[100 + seed :][:2000]
-        return shot_of({"light": light, "current": current}, RATE)
+        return shot_of({name: light, "current": (-1) ** seed * current}, RATE)
 
     model = untrained(state_recipe([with_tail(seed, 1500) for seed in range(12)]), width=4)
     assert np.isfinite(p_high(model, with_tail(50, 1500))).all()
-    assert np.isnan(p_high(model, with_tail(50, 900))[900:1490]).all()
+    assert np.isnan(p_high(model, with_tail(50, 900))[900 if name == "light" else 908 : 1490]).all()
 
 
 def test_a_channel_that_never_works_is_an_error():

@@ -102,7 +102,7 @@ def test_breakpoints_extend_the_past_shot_both_ways(past):
 
 
 def test_an_unfit_past_shot_is_refused_though_the_plan_extends_it(past):
-    with pytest.raises(ShotflowError, match="ip: it is sampled at 2 Hz"):
+    with pytest.raises(ShotflowError, match="ip, p: it is sampled at 2 Hz"):
         model_of(raw_rate=100).plan(past | {"inputs": {"p": STEP}})
 
 

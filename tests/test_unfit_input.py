@@ -11,12 +11,15 @@ from fitting import (
     RATE,
     as_released,
     discharge,
+    fitted,
     plasma,
     response_model,
     shot_of,
     state_model,
+    state_recipe,
     with_traces,
 )
+from making import untrained
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.shots.shot import Shot, Trace
 
@@ -131,10 +134,79 @@ def test_another_machines_signal_is_unlike_training_at_any_level():
     prediction = model.run(shot_of(columns | {"light": smoother}, RATE))
     assert prediction.unlike_training == ("light",)
     assert prediction.flags[0]["signal"] == "light" and "unlike" in prediction.flags[0]["reason"]
-    assert np.isfinite(prediction.columns["p_H"]).all()
+    assert np.isfinite(prediction.columns["p_H"]).mean() > 0.8
     assert not model.run(shot_of(columns | {"light": 0.7 * columns["light"]}, RATE)).unlike_training
     brighter = shot_of(columns | {"light": 3 * columns["light"]}, RATE)
     assert as_released(model).run(brighter).unlike_training == ("light",)
+
+
+def test_a_signal_that_is_calm_time_and_again_is_unlike_training_but_one_that_sticks_once_is_not():
+    columns, row = plasma(50, 8000), np.arange(8000)
+    calm = 1 + 0.001 * columns["probe"]
+    for stuck, unlike in ((row % 400 < 200, ("light",)), ((row > 2000) & (row < 6000), ())):
+        shot = shot_of(columns | {"light": np.where(stuck, calm, columns["light"])}, RATE)
+        assert state_model().run(shot).unlike_training == unlike
+
+
+def l_then_h(seed, h_level=0.3):
+    """The noise is constant, so beside its level an L-mode is far smoother than an H-mode."""
+    rng = np.random.default_rng(seed)
+    level = np.where(np.arange(1500) < rng.integers(400, 700), 1, h_level)
+    current = rng.uniform(4e5, 5e5) + 1e3 * rng.normal(size=1500)
+    return {"light": level + 0.03 * rng.normal(size=1500), "current": current}
+
+
+@pytest.mark.parametrize("shots", [4, 12])
+def test_a_shot_that_stays_in_l_mode_or_has_a_new_current_is_not_another_machines(shots):
+    recipe = state_recipe([shot_of(l_then_h(seed), RATE) for seed in range(shots)])
+    model = untrained(recipe, width=4, layers=2)
+
+    def unlike(columns, **factors):
+        scaled = {name: factors.get(name, 1) * values for name, values in columns.items()}
+        return model.run(shot_of(scaled, RATE)).unlike_training
+
+    for seed in range(50, 55):
+        assert unlike(l_then_h(seed, h_level=1)) == unlike(l_then_h(seed), current=1.5) == ()
+    assert unlike(l_then_h(50), current=4) == ("current",)
+    noisier = l_then_h(50)["light"] + 0.2 * np.random.default_rng(0).normal(size=1500)
+    assert unlike(l_then_h(50) | {"light": np.abs(noisier)}) == ("light",)
+
+
+def test_an_actuators_breakpoints_have_no_rate_to_refuse():
+    time, levels = np.array([0.1, 1, 1.1, 3, 3.1, 4.09]), np.float32([0, 0, 1e6, 1e6, 0, 0])
+    shot = with_traces(shot_of(discharge(5), 100, 0.1), power=Trace(time, levels))
+    assert np.isfinite(response_model().run(shot).columns["energy"]).all()
+
+
+def test_an_actuator_that_training_never_used_is_refused_for_that():
+    energy = Trace(np.arange(40) / 10, np.linspace(1, 2, 40, dtype=np.float32))
+    columns = [discharge(seed) | {"power": np.zeros(400)} for seed in range(4)]
+    shots = [with_traces(shot_of(one, 100), energy=energy) for one in columns]
+    signals = {"inputs": {name: {} for name in columns[0]}, "targets": {"energy": {}}}
+    model = untrained(fitted("response", signals, shots, rate="100 Hz"), width=6)
+    with pytest.raises(BadShotError, match="power: it is on, and was zero in every training shot"):
+        model.run(shot_of(discharge(5), 100))
+
+
+@pytest.mark.parametrize(
+    "edit", [{"scale": {"density": "1.1"}}, {"inputs": {"power": {"4 s": "0", "4.3 s": "0"}}}]
+)
+def test_a_plan_takes_no_faulty_sample_from_its_past_shot(tmp_path, edit):
+    def planned(density):
+        columns = discharge(5) | {"density": density}
+        rows = np.column_stack([0.1 + np.arange(400) / 100, *columns.values()])
+        header = "time [s],ip,density,power"
+        np.savetxt(tmp_path / "1.csv", rows, delimiter=",", header=header, comments="")
+        planner = response_model().plan({"from_shot": str(tmp_path / "1.csv")} | edit)
+        return planner.predict()["energy"].values
+
+    density = discharge(5)["density"]
+    density[100] = (density[99] + density[101]) / 2
+    sound = planned(density)
+    density[100] = 1e30
+    np.testing.assert_allclose(planned(density), sound, 1e-5)
+    density[200:300] = density[200]
+    assert np.flatnonzero(np.isnan(planned(density))).tolist() == [*range(200, 300)]
 
 
 def widths(shot):
@@ -153,6 +225,11 @@ def test_a_plan_inside_training_is_narrow_from_the_first_measurement_on():
     assert widths(plan())[:50].min() > 6 and widths(plan())[50:].max() < 1
     # The training shots' clocks all began at 0.1 s, so 0.55 s is early however a plan starts.
     assert widths(plan(start=0))[55] > 6 and widths(plan(start=0))[60] < 1
+
+
+def test_a_current_that_only_a_ramp_passes_through_is_flagged_and_wide():
+    assert ("ip", "peaks far lower than in training") in flags_of(response_model(), plan(ip=1.5e5))
+    assert widths(plan(ip=1.5e5)).min() > 6 and widths(plan(ip=4e5, power=0))[50:].max() < 1
 
 
 def test_a_plan_that_outlasts_training_is_flagged_and_wide():

@@ -1,6 +1,6 @@
 """Find where an input is stuck, railed or dead, on the grid and in physical units.
 
-A fault is confirmed by earlier samples alone, so the stream finds it at the same sample.
+A state model's fault is confirmed by earlier samples alone, so the stream finds it at the same one.
 """
 
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from shotflow.datasets.input_limits import InputLimits
+from shotflow.datasets.prepare import Recipe
+from shotflow.shots.resample import FILTER_BLOCKS
 from shotflow.shots.shot import Array, runs
 
 DEAD = "dead (no signal)"
@@ -28,12 +30,40 @@ class Fault:
     """One past the last."""
 
 
-def still_runs(values: Array, tremor: float, rests_at_zero: bool) -> Array:
+def still_runs(values: Array, tremor: float, rests_at_zero: bool, share: float = 0) -> Array:
     """The start and stop of each run of samples that repeat the one before."""
-    still = np.abs(np.diff(values)) <= np.float32(tremor)
+    change = np.abs(np.diff(values))
+    still = change <= np.float32(tremor)
+    if share:
+        still |= change <= np.float32(share) * np.abs(values[1:])
     if rests_at_zero:
         still &= np.abs(values[1:]) > np.float32(tremor)
     return runs(still) + 1
+
+
+def corner_samples(recipe: Recipe) -> int:
+    """The filter and the smoothing spread a corner or two of a waveform over fewer samples."""
+    return 2 * (FILTER_BLOCKS + recipe.preprocessing.samples(recipe.preprocessing.smooth))
+
+
+def is_straight(values: Array, bend: float, recipe: Recipe) -> bool:
+    """Whether the values are straight lines from corner to corner, with no noise."""
+    bent = runs(np.abs(np.diff(values, 2)) > np.float32(bend))
+    return bool(np.diff(bent).max(initial=0) < corner_samples(recipe))
+
+
+def drawn_inputs(grid: Array, recipe: Recipe) -> list[int]:
+    """Actuators that training measured with noise, and that someone has drawn here.
+
+    Their flat-tops are meant. A constant alone is no sign of drawing: it may be a stuck channel.
+    """
+    bends = {
+        column: limits.bend
+        for column, limits in enumerate(recipe.limits)
+        if limits.bend and is_straight(grid[:, column], limits.bend, recipe)
+    }
+    moves = any((np.abs(np.diff(grid[:, column])) > bend).any() for column, bend in bends.items())
+    return list(bends) if moves else []
 
 
 def _levels(values: Array, polarity: int) -> Array:
@@ -57,7 +87,7 @@ def _stuck(values: Array, limits: InputLimits, rate: float) -> list[Fault]:
     if limits.stuck_after is None:
         return []
     wait, found = round(limits.stuck_after * rate), []
-    still = still_runs(values, limits.tremor, limits.rests_at_zero)
+    still = still_runs(values, limits.tremor, limits.rests_at_zero, limits.tremor_share)
     for start, stop in still[still[:, 1] - still[:, 0] >= wait].tolist():
         size = abs(values[start])
         if size <= max(limits.floor, limits.tremor):
@@ -96,6 +126,10 @@ def _dead(grid: Array, column: int, limits: InputLimits, rate: float) -> list[Fa
     return found
 
 
-def find_faults(grid: Array, column: int, limits: InputLimits, rate: float) -> list[Fault]:
-    """One input's faults, from all the inputs' values (time, input). They may overlap."""
-    return _stuck(grid[:, column], limits, rate) + _dead(grid, column, limits, rate)
+def find_faults(grid: Array, columns: list[int], recipe: Recipe) -> dict[int, list[Fault]]:
+    """The faults of some columns of the grid (time, input). They may overlap."""
+    limits, rate = recipe.limits, recipe.preprocessing.rate
+    stuck = {column: _stuck(grid[:, column], limits[column], rate) for column in columns}
+    if any(stuck.values()):
+        stuck |= {column: [] for column in drawn_inputs(grid, recipe)}
+    return {column: stuck[column] + _dead(grid, column, limits[column], rate) for column in columns}

@@ -7,7 +7,7 @@ import numpy as np
 
 from shotflow.config.datasets import Preprocessing
 from shotflow.datasets.envelope import RARE
-from shotflow.datasets.faults import mean_levels, still_runs
+from shotflow.datasets.faults import is_straight, mean_levels, still_runs
 from shotflow.datasets.input_limits import FLOOR_SAMPLES, InputLimits, Measured
 from shotflow.datasets.prepare import Recipe
 from shotflow.datasets.refusals import SAMPLES_JUDGED, active_peak, rates_of
@@ -16,7 +16,11 @@ from shotflow.shots.shot import Array, Trace, runs
 
 WILD_MARGIN = 3  # of the range, since ELMs and disruptions can pass all that training held
 TREMOR_SHARE = 0.1  # of the usual change in the quietest shot
+CALM_SHARE = 0.8  # of the fluctuation in the calmest stretches
+GREATEST_CALM = 0.05  # of the level
+CALMEST = 0.001  # of a shot's stretches
 STILL_MARGIN = 3  # on the longest that an input stays still in most shots
+BEND_SHARE = 1e-4  # of the greatest magnitude; more than written numbers are rounded by
 LONGEST_WAIT = 4096  # samples; an input that stays still for longer is a reference
 LOST_SHARE = 0.003  # of the training rows, which each limit may call faulty
 FEW_SHOTS = 20  # with only this many, the tremor and the floor are half as high
@@ -144,6 +148,32 @@ def _wait(shots: list[Array], tremor: float, rests: bool, recipe: Recipe) -> int
     return wait
 
 
+def _tremor_share(shots: list[Array], tremor: float, wait: int) -> float:
+    """A detector that sticks keeps its amplifier's noise, but loses the plasma's fluctuations."""
+    calmest = []
+    for values in shots:
+        count = (len(values) - 1) // wait * wait
+        change = np.abs(np.diff(values))[:count].reshape(-1, wait).max(1, initial=0)
+        level = np.abs(values[1 : count + 1]).reshape(-1, wait).max(1, initial=0)
+        if (moved := (change > tremor) & (level > 0)).any():
+            calmest.append(np.quantile(change[moved] / level[moved], CALMEST))
+    calm = float(np.quantile(calmest, 0.1, method="lower")) if calmest else 0.0
+    # A signal that swings about zero has no level for its changes to be a share of.
+    return (
+        _margin(CALM_SHARE, len(shots)) * min(calm, GREATEST_CALM)
+        if calm > LEAST_ROUGHNESS
+        else 0.0
+    )
+
+
+def _bend(shots: list[Array], rail: float, recipe: Recipe) -> float | None:
+    """None if the training shots are nearly straight too, as a slow or smooth signal's are."""
+    bend = BEND_SHARE * rail
+    moving = (values for values in shots if np.nanmax(values) > np.nanmin(values))
+    straight = [is_straight(values, 10 * bend, recipe) for values in moving]
+    return bend if straight and np.mean(straight) < 0.5 else None
+
+
 def _polarity(grids: list[Array], column: int) -> int:
     values = np.concatenate([grid[:, column] for grid in grids])
     low, high = np.nanquantile(values, [LOST_SHARE, 1 - LOST_SHARE])
@@ -170,7 +200,7 @@ def _witnesses(grids: list[Array], column: int) -> list[tuple[int, float]]:
     for witness in (other for other in range(grids[0].shape[1]) if other != column):
         sizes = [np.nan_to_num(np.abs(grid[:, witness])) for grid in grids]
         above = WITNESS_ON * float(np.median([size.max() for size in sizes]))
-        if all(size.max() > above for size in sizes) and _polarity(grids, witness):
+        if all(size.max() > above for size in sizes):
             steadiness = min(np.median(size[size > above]) / size.max() for size in sizes)
             found.append((steadiness, witness, above))
     found.sort(reverse=True)
@@ -192,7 +222,7 @@ def _floor_limits(grids: list[Array], column: int, recipe: Recipe) -> dict[str, 
         return _floor(levels, every)
 
     found: dict[str, Any] = {"floor": floor(window), "witness": None, "witness_above": 0}
-    if not found["floor"] and polarity:
+    if not found["floor"] and recipe.task == "state":
         # A record that outlasts its plasma is dark by rights, but not while the current flows.
         for witness, above in _witnesses(thinned, column):
             if witnessed := floor(window, witness, above):
@@ -208,7 +238,7 @@ def fit_limits(
 ) -> tuple[InputLimits, ...]:
     """From the facts of every training file's inputs, and some of the shots (time, input)."""
     fitted, settings = [], recipe.preprocessing
-    for column, signal in enumerate(recipe.signals.inputs.values()):
+    for column, (name, signal) in enumerate(recipe.signals.inputs.items()):
         found = _raw_limits([facts[column] for facts in files])
         shots = [grid[:, column] for grid in grids if not np.isnan(grid[:, column]).all()]
         if shots:
@@ -219,11 +249,17 @@ def fit_limits(
             found |= {"tremor": tremor, "rests_at_zero": rests}
             if wait := _wait(shots, tremor, rests, recipe):
                 found["stuck_after"] = wait / settings.rate
-            if not rests:
+            # A detector may read zero outside the plasma, and still be dead inside it.
+            if signal.absent != "idle" and (recipe.task == "state" or not rests):
                 found |= _floor_limits(grids, column, recipe)
             # A response model averages its inputs, and an actuator has no texture of its own.
-            if recipe.task == "state" and wait and not rests:
+            if recipe.task == "state" and wait and (found.get("floor") or not rests):
                 found["texture"] = Texture.fit(shots, RARE)
+                found["tremor_share"] = _tremor_share(shots, tremor, wait)
+            if recipe.task == "response" and wait:
+                found["bend"] = _bend(shots, found.get("rail", 0), recipe)
+            if recipe.task == "response" and not rests and name not in settings.expendable:
+                found["least_peak"] = _least([np.nanmax(np.abs(values)) for values in shots])
         fitted.append(InputLimits(**found))
     return tuple(fitted)
 

@@ -28,10 +28,14 @@ class InputLimits(Frozen):
     """A raw sample beyond these is wild."""
     tremor: float = 0
     """A change from one sample to the next that is no greater than this is no change."""
+    tremor_share: float = 0
+    """Nor is one within this share of the level, since a plasma's fluctuations grow with it."""
     stuck_after: float | None = None
     """An input that does not change for this long is stuck. A reference has no such limit."""
     rests_at_zero: bool = False
     """It is an actuator, which may be off for any time."""
+    bend: float | None = None
+    """A change of slope that its noise passes at sample after sample, unlike a drawn waveform."""
     rail: float | None = None
     """The greatest magnitude in training. An input that is stuck there is called railed."""
     floor: float = 0
@@ -46,6 +50,8 @@ class InputLimits(Frozen):
     witness_above: float = 0
     faintest: float = 0
     """The least peak magnitude of a training shot in which the input was on."""
+    least_peak: float = 0
+    """response: the same in any training shot, unless the input may be off."""
     slowest: float = 0
     fastest: float = 0
     """The training files' sample rates, or 0 if none had the input."""
@@ -78,13 +84,16 @@ def limits_from_envelope(
         is_actuator = least <= 1e-4 * peak
         # What jumps, and is no actuator, is a fast diagnostic. That never stays still for long.
         is_fast = task == "state" and jumps[column] and high > low and not is_actuator
+        floor = ENVELOPE_FLOOR_SHARE * least if low * high > 0 and not is_actuator else 0
         limits.append(
             InputLimits(
                 low=low - margin,
                 high=high + margin,
                 stuck_after=ENVELOPE_STUCK_SAMPLES / rate if is_fast else None,
                 tremor=1e-6 * peak,
-                floor=ENVELOPE_FLOOR_SHARE * least if low * high > 0 and not is_actuator else 0,
+                floor=floor,
+                instant_floor=floor if task == "state" else 0,
+                polarity=(1 if high > 0 else -1) if floor and task == "state" else 0,
                 floor_window=FLOOR_SAMPLES / rate,
                 faintest=min(usual_sizes[column] or np.inf, ENVELOPE_FAINTEST_SHARE * peak),
                 slowest=raw_rates[column],

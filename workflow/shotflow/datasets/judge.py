@@ -3,6 +3,7 @@
 Training and test shots are prepared without this, so no score gains by dropping hard rows.
 """
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from shotflow.datasets.envelope import Flag
 from shotflow.datasets.faults import WILD, find_faults
 from shotflow.datasets.prepare import Judged, Prepared, Recipe
-from shotflow.datasets.refusals import refuse_unfit
+from shotflow.datasets.refusals import measured_inputs, refuse_unfit
 from shotflow.errors import BadShotError
 from shotflow.shots.resample import FILTER_BLOCKS, JITTER, Gridded, oversampling
 from shotflow.shots.shot import Array, Shot, Trace, runs
@@ -18,6 +19,8 @@ from shotflow.shots.shot import Array, Shot, Trace, runs
 MISSING = "missing"
 UNLIKE = "as a whole unlike the training shots', as another machine's would be"
 UNLIKE_SHARE = 0.5  # of an input's samples, outside the levels of training
+MANY_FAULTS = 5
+UNLIKE_FACTOR = 2.5  # on the usual level, since a few shots do not span a steady input's range
 
 
 def _without_wild(shot: Shot, recipe: Recipe) -> tuple[Shot, dict[str, Array]]:
@@ -58,31 +61,36 @@ def _merged(flags: list[Flag]) -> list[Flag]:
     return sorted(merged, key=lambda flag: flag.start)
 
 
-def _blank_faults(grid: Gridded, recipe: Recipe, measured: list[str]) -> list[Flag]:
-    """Put NaN in the grid where an input is stuck or dead, and say where that is."""
+def _blank_faults(grid: Gridded, recipe: Recipe, measured: list[str]) -> tuple[Gridded, list[Flag]]:
+    """The grid with NaN where an input is stuck or dead, and where that is."""
     names = list(recipe.signals.inputs)
-    faults = [
-        (column, fault)
-        for column, limits in enumerate(recipe.limits)
-        if names[column] in measured
-        for fault in find_faults(grid.values, column, limits, grid.rate)
-    ]
+    found = find_faults(grid.values, [names.index(name) for name in measured], recipe)
+    faults = [(column, fault) for column in found for fault in found[column]]
+    values = grid.values.copy(order="K") if faults else grid.values
     for column, fault in faults:
-        grid.values[fault.confirmed if recipe.causal else fault.began : fault.end, column] = np.nan
-    return [Flag(names[column], fault.reason, fault.began, fault.end) for column, fault in faults]
+        values[fault.confirmed if recipe.causal else fault.began : fault.end, column] = np.nan
+    flags = [Flag(names[column], fault.reason, fault.began, fault.end) for column, fault in faults]
+    return replace(grid, values=values), flags
 
 
-def _unlike(grid: Gridded, shot: Prepared, recipe: Recipe, measured: list[str]) -> list[Flag]:
-    names, rows = list(recipe.signals.inputs), len(grid.values)
+def _has_other_level(values: Array, column: int, recipe: Recipe) -> bool:
+    usual = recipe.scaler.unscale(np.zeros(len(recipe.signals.inputs)))[column]
+    low, high = sorted((usual / UNLIKE_FACTOR, usual * UNLIKE_FACTOR))
+    return not low <= np.nanmedian(values) <= high
+
+
+def _unlike(measured: dict[str, Array], shot: Prepared, recipe: Recipe) -> list[Flag]:
+    names, rows = list(recipe.signals.inputs), len(shot.inputs)
     some = shot.inputs[:: rows // 256 + 1][shot.valid[:: rows // 256 + 1]]
     outside = ((some < recipe.envelope.low) | (some > recipe.envelope.high)).sum(0)
+    strays = outside > UNLIKE_SHARE * len(some)
     return [
         Flag(name, UNLIKE, 0, rows)
         for column, (name, limits) in enumerate(zip(names, recipe.limits, strict=True))
         if name in measured
         and (
-            outside[column] > UNLIKE_SHARE * len(some)
-            or (limits.texture and limits.texture.excludes(grid.values[:, column]))
+            (strays[column] and _has_other_level(measured[name], column, recipe))
+            or (limits.texture and limits.texture.excludes(measured[name]))
         )
     ]
 
@@ -137,22 +145,41 @@ def _require_sound_rows(
     )
 
 
+def without_faults(shot: Shot, recipe: Recipe) -> Shot:
+    """The shot with NaN for its faulty raw samples."""
+    tamed, _ = _without_wild(shot, recipe)
+    grid, signals = recipe.grid(tamed), dict(tamed.signals)
+    _, faults = _blank_faults(grid, recipe, measured_inputs(shot, recipe))
+    for fault in faults:
+        trace = signals[fault.signal]
+        rows = np.rint((trace.time - grid.start) * grid.rate)
+        faulty = (rows >= fault.start) & (rows < fault.end)
+        signals[fault.signal] = replace(trace, values=np.where(faulty, np.nan, trace.values))
+    return replace(shot, signals=signals)
+
+
 def prepare_judged(shot: Shot, recipe: Recipe) -> Judged:
     """Raises `BadShotError` if the model can answer for no part of the shot."""
     refuse_unfit(shot, recipe)
-    names, scheduled = list(recipe.signals.inputs), shot.provenance.get("scheduled", ())
-    measured = [name for name in names if name not in scheduled and len(shot.signals[name].time)]
+    names, measured = list(recipe.signals.inputs), measured_inputs(shot, recipe)
     tamed, wild_samples = _without_wild(shot, recipe)
-    grid = recipe.grid(tamed)
-    wild_rows, faults = np.zeros(len(grid.values), bool), []
+    recorded = recipe.grid(tamed)
+    grid, faults = _blank_faults(recorded, recipe, measured)
+    wild_rows = np.zeros(len(grid.values), bool)
     for name, samples in wild_samples.items():
         rows = _rows_of(shot.signals[name], samples, grid)
         wild_rows |= rows
         faults += [Flag(name, WILD, start, stop) for start, stop in runs(rows).tolist()]
-    faults = _merged(faults + _blank_faults(grid, recipe, measured))
+    faults = _merged(faults)
     prepared = recipe.prepare(shot.name, grid)
     _require_sound_rows(grid, prepared, names, faults)
     gaps = _gaps(grid, prepared, recipe, faults)
-    findings = _unlike(grid, prepared, recipe, measured) + faults
+    # A detector fails once or twice. A signal that seems to do so all the time is calm by nature.
+    failures = Counter(fault.signal for fault in faults)
+    judged = {
+        name: (recorded if failures[name] > MANY_FAULTS else grid).values[:, names.index(name)]
+        for name in measured
+    }
+    findings = _unlike(judged, prepared, recipe) + faults
     findings += _taken_as_zero(shot, recipe, len(grid.values))
     return Judged(**vars(prepared), wild=wild_rows, findings=findings, gaps=gaps)

@@ -15,6 +15,7 @@ from shotflow.shots.shot import UNLABELLED, Array, Shot, nearest
 
 LONG_GAP = 64  # strides; after so many are skipped, a network's memory is out of date
 SETTLING = 32  # strides in which it then catches up
+FAINT_SHARE = 0.4  # of the least peak of a training shot
 LATE_MARGIN = 1.1  # on the last time at which training measured a target
 UNRECORDED_LATE_MARGIN = 3  # on the typical length, for a model that was saved without that time
 
@@ -137,9 +138,22 @@ class Recipe(Frozen):
     def flags(self, shot: Prepared) -> list[Flag]:
         """Where a shot's inputs are faulty, or lie outside what training saw."""
         names, response = list(self.signals.inputs), self.task == "response"
-        outside = self.envelope.flags(shot.inputs, names, signs=response) + self.too_late(shot)
+        outside = self.envelope.flags(shot.inputs, names, signs=response)
+        outside += self.too_faint(shot) + self.too_late(shot)
         findings = shot.findings if isinstance(shot, Judged) else []
         return findings + sorted(outside, key=lambda flag: flag.start)
+
+    def too_faint(self, shot: Prepared) -> list[Flag]:
+        """Inputs whose peak is far under any training shot's, though a ramp passes that level."""
+        if not any(limits.least_peak for limits in self.input_limits):
+            return []
+        extremes = self.scaler.unscale(np.array([shot.inputs.min(0), shot.inputs.max(0)]))
+        peaks = dict(zip(self.signals.inputs, np.abs(extremes).max(0), strict=True))
+        return [
+            Flag(name, "peaks far lower than in training", 0, len(shot.inputs))
+            for name, limits in zip(self.signals.inputs, self.input_limits, strict=True)
+            if peaks[name] < FAINT_SHARE * limits.least_peak
+        ]
 
     def too_late(self, shot: Prepared) -> list[Flag]:
         """The part of a discharge that outlasts the training shots."""

@@ -56,6 +56,13 @@ def rate_problem(rate: float, limits: InputLimits, recipe: Recipe) -> str | None
     )
 
 
+def _pace_problem(clock: Trace, limits: InputLimits, recipe: Recipe) -> str | None:
+    if clock.pace.breakpoints and recipe.task == "response":  # an actuator's corners have no rate
+        return None
+    rates = rates_of(clock)
+    return rate_problem(min(rates), limits, recipe) or rate_problem(max(rates), limits, recipe)
+
+
 def _hertz(rate: float) -> str:
     return f"{float(f'{rate:.4g}'):,.12g} Hz"
 
@@ -85,6 +92,8 @@ def _unit_problem(trace: Trace, limits: InputLimits, unit: str) -> str | None:
     wild = (on < limits.low) | (on > limits.high)
     # A fault leaves the rest of a shot sound, or is one constant. A wrong unit does neither.
     if wild.mean() > 0.9 and np.ptp(on[wild]) > 0:
+        if limits.rail == 0:
+            return "is on, and was zero in every training shot: train a model on shots that use it"
         verdict = "far above"
     elif peak < too_faint and (active_peak(trace.values) or np.inf) < too_faint:
         verdict = "far below"
@@ -97,13 +106,16 @@ def _unit_problem(trace: Trace, limits: InputLimits, unit: str) -> str | None:
     )
 
 
+def measured_inputs(shot: Shot, recipe: Recipe) -> list[str]:
+    """The inputs that the shot has, less those that a plan has set."""
+    scheduled = shot.provenance.get("scheduled", ())
+    return [n for n in recipe.signals.inputs if n not in scheduled and len(shot.signals[n].time)]
+
+
 def refuse_unfit(shot: Shot, recipe: Recipe) -> None:
     """Raise one error that names all that is wrong with a shot's inputs."""
     scheduled, problems = shot.provenance.get("scheduled", ()), dict[str, list[str]]()
-    measured = [
-        n for n in recipe.signals.inputs if n not in scheduled and len(shot.signals[n].time)
-    ]
-    clocks: dict[int, Trace] = {}
+    measured, clocks = measured_inputs(shot, recipe), dict[int, Trace]()
     for (name, signal), limits, usual_rate in zip(
         recipe.signals.inputs.items(), recipe.limits, recipe.raw_rates, strict=True
     ):
@@ -112,11 +124,9 @@ def refuse_unfit(shot: Shot, recipe: Recipe) -> None:
             continue
         if len(trace.time) > 1:
             clock = clocks.setdefault(id(trace.time), trace)  # so that each is studied once
-            rates = rates_of(clock)
             problem = (
                 _clock_problem(clock, usual_rate, recipe)
-                or rate_problem(min(rates), limits, recipe)
-                or rate_problem(max(rates), limits, recipe)
+                or _pace_problem(clock, limits, recipe)
                 or _unit_problem(trace, limits, signal.unit)
             )
         # A plan that is not made from a past shot leaves out what is off.

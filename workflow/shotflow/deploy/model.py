@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,6 @@ import numpy as np
 from shotflow.config.base import check
 from shotflow.datasets.judge import UNLIKE, prepare_judged
 from shotflow.datasets.prepare import Judged
-from shotflow.datasets.refusals import refuse_unfit
 from shotflow.deploy.card import Card
 from shotflow.deploy.inert import refuse_expressions
 from shotflow.deploy.weights import load_model
@@ -134,9 +133,11 @@ class Model:
             },
         )
 
-    def flags(self, shot: str | PathLike[str] | xr.Dataset | Shot) -> list[dict[str, Any]]:
+    def flags(
+        self, shot: str | PathLike[str] | xr.Dataset | Shot, name: str | None = None
+    ) -> list[dict[str, Any]]:
         """Where a shot's inputs lie outside what training saw, by signal and time."""
-        return self.run(self.read(shot)).flags
+        return self.run(self.read(shot, name)).flags
 
     def events(self, prediction: xr.Dataset | dict[str, Array]) -> list[Event]:
         """A state prediction's L-H and H-L transitions, and each ELM's start, peak and end."""
@@ -165,12 +166,7 @@ class Model:
             given = check(Schedule, schedule, "the schedule")
         else:
             given = read_schedule(Path(schedule), list(self.inputs))
-        planner = Planner(self, given)
-        if past := planner.past:
-            # What a plan scales or extends counts as scheduled from then on, so is checked now.
-            supplied = [name for name in given.inputs if not len(past.signals[name].time)]
-            refuse_unfit(replace(past, provenance={"scheduled": supplied}), self.recipe)
-        return planner
+        return Planner(self, given)
 
     def export(self, out: str | PathLike[str], c: bool = False) -> dict[Path, float]:
         """Write ONNX, and C if asked. Returns each file's greatest difference from the model."""

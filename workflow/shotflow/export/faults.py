@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from shotflow.datasets.faults import corner_samples
 from shotflow.datasets.input_limits import InputLimits
 from shotflow.datasets.prepare import Recipe
 
@@ -33,7 +34,23 @@ def context_rows(recipe: Recipe) -> int:
     return max(1, *(max(_windows(limits, recipe)) for limits in recipe.limits))
 
 
-def confirmed_faults(recipe: Recipe, values: Tensor, present: Tensor) -> list[tuple[Tensor, int]]:
+def drawn_inputs(values: Tensor, recipe: Recipe) -> dict[int, Tensor]:
+    """For each input that can be drawn, whether it is in each series, as (series, 1)."""
+    straight, moves, corner = {}, torch.zeros(1, 1), corner_samples(recipe)
+    for column, limits in enumerate(recipe.limits):
+        if limits.bend:
+            slope = values[:, 1:, column] - values[:, :-1, column]
+            bent = ((slope[:, 1:] - slope[:, :-1]).abs() > limits.bend).float()
+            most = window_sums(functional.pad(bent, (corner, 0)), corner).amax(1, keepdim=True)
+            straight[column] = (most < corner - 0.5).float()
+            moved = (slope.abs() > limits.bend).float().amax(1, keepdim=True)
+            moves = torch.maximum(moves, moved * straight[column])
+    return {column: truth * moves for column, truth in straight.items()}
+
+
+def confirmed_faults(
+    recipe: Recipe, values: Tensor, present: Tensor, *, drawn: dict[int, Tensor]
+) -> list[tuple[Tensor, int]]:
     """Each test's verdict (series, time) after the context rows, and how far back it reaches."""
     context, found = context_rows(recipe), []
     for column, limits in enumerate(recipe.limits):
@@ -41,10 +58,13 @@ def confirmed_faults(recipe: Recipe, values: Tensor, present: Tensor) -> list[tu
         wait, window = _windows(limits, recipe)
         if wait:
             now, before = slice(context - wait + 1, None), slice(context - wait, -1)
-            still = ((own[:, now] - own[:, before]).abs() <= limits.tremor).float()
+            tremor = (limits.tremor_share * own[:, now].abs()).clamp(min=limits.tremor)
+            still = ((own[:, now] - own[:, before]).abs() <= tremor).float()
             still = still * there[:, now] * there[:, before]
             if limits.rests_at_zero:
                 still = still * (own[:, now].abs() > limits.tremor).float()
+            if column in drawn:
+                still = still * (1 - drawn[column])
             found.append(((window_sums(still, wait) > wait - 0.5).float(), wait))
         if window:
             now = slice(context - window + 1, None)
@@ -77,7 +97,8 @@ def unusable_rows(values: Tensor, recipe: Recipe) -> Tensor:
     excused = (present.cumsum(1) < 0.5) & torch.tensor(expendable)
     unusable = torch.maximum(1 - (good | excused).float().amin(2), 1 - present.amax(2))
     padded = (functional.pad(part, lead) for part in (torch.where(good, values, 0), present))
-    for confirmed, reach in confirmed_faults(recipe, *padded):
+    drawn = drawn_inputs(torch.where(good, values, torch.nan), recipe)
+    for confirmed, reach in confirmed_faults(recipe, *padded, drawn=drawn):
         faulty = confirmed if recipe.causal else any_in_window(confirmed, 0, reach)
         unusable = torch.maximum(unusable, faulty)
     return unusable

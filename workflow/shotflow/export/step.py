@@ -110,7 +110,7 @@ class StateStep(Graph):
         there = torch.cat([state["grid present"], present])
         state["grid"], state["grid present"] = grid[-self.context :], there[-self.context :]
         state["begun"] = begun[-1:]
-        for confirmed, _ in confirmed_faults(self.recipe, grid[None], there[None]):
+        for confirmed, _ in confirmed_faults(self.recipe, grid[None], there[None], drawn={}):
             gaps = torch.maximum(gaps, confirmed[0])
         return gaps
 

@@ -20,7 +20,7 @@ OUTSIDE_WIDTH = 3  # standard deviations of a target, added to a half-width outs
 def _outside_training(recipe: Recipe, shot: Prepared) -> list[Flag]:
     """Times and levels at which the network never learned the size of its error."""
     levels = recipe.envelope.level_flags(shot.inputs, list(recipe.signals.inputs), signs=True)
-    return levels + recipe.too_early(shot) + recipe.too_late(shot)
+    return levels + recipe.too_faint(shot) + recipe.too_early(shot) + recipe.too_late(shot)
 
 
 def columns(

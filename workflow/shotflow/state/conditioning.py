@@ -58,6 +58,7 @@ def channel_limits(recipe: Recipe) -> Array:
     for limits in recipe.limits:
         rules = {
             kernels.TREMOR: limits.tremor,
+            kernels.TREMOR_SHARE: limits.tremor_share,
             kernels.STUCK_AFTER: samples(limits.stuck_after) if limits.stuck_after else np.inf,
             kernels.REST: limits.tremor if limits.rests_at_zero else -1,
             kernels.FLOOR: limits.floor,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
+from shotflow.datasets.judge import without_faults
 from shotflow.datasets.refusals import refuse_unfit
 from shotflow.deploy.inert import refuse_expressions
 from shotflow.errors import BadShotError, ShotflowError
@@ -66,7 +67,12 @@ def _read_past(model: Model, schedule: Schedule) -> Shot | None:
         )
     past = model.read(schedule.from_shot, schedule.shot)
     # Once it is scaled or extended, an input would pass for one that was planned.
-    refuse_unfit(replace(past, provenance={"scheduled": list(schedule.inputs)}), model.recipe)
+    unused = [
+        name
+        for name, given in schedule.inputs.items()
+        if isinstance(given, str) or not len(past.signals[name].time)
+    ]
+    refuse_unfit(replace(past, provenance={"scheduled": unused}), model.recipe)
     return past
 
 
@@ -83,6 +89,7 @@ class Planner:
         self.model, self.schedule, self.signals = model, schedule, model.recipe.signals
         _require_known("the schedule's inputs", [*schedule.inputs, *schedule.scale], model.inputs)
         self.past = _read_past(model, schedule)
+        self._sound_past = without_faults(self.past, model.recipe) if self.past else None
         excused = {*schedule.inputs, *model.recipe.preprocessing.expendable}
         needed = [
             n for n, s in self.signals.inputs.items() if s.absent != "idle" and n not in excused
@@ -99,7 +106,7 @@ class Planner:
     def shot(self, **values: float) -> Shot:
         """The inputs. Beyond its breakpoints, each holds its end value or follows the past shot."""
         _require_known("parameters", values, list(self.schedule.parameters))
-        return planned_shot(self.model.recipe, self.schedule, self.past, values)
+        return planned_shot(self.model.recipe, self.schedule, self.past, self._sound_past, values)
 
     def predict(self, **values: float) -> xr.Dataset:
         """As `model.predict`, with the inputs beside the targets."""

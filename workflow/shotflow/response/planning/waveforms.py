@@ -134,9 +134,16 @@ def _as_measured(name: str, signal: Signal, values: Array) -> Array:
 
 
 def planned_shot(
-    recipe: Recipe, schedule: Schedule, past: Shot | None, values: dict[str, float]
+    recipe: Recipe,
+    schedule: Schedule,
+    past: Shot | None,
+    sound: Shot | None,
+    values: dict[str, float],
 ) -> Shot:
-    """`provenance["scheduled"]` names the inputs that the plan sets, scales or extends."""
+    """`provenance["scheduled"]` names the inputs that the plan sets, scales or extends.
+
+    Those are not searched for faults, so they come from `sound`, the past shot without its own.
+    """
     inputs, slack = recipe.signals.inputs, ROUNDING / recipe.preprocessing.rate
     points = {n: _breakpoints(schedule, n, inputs[n].unit, values) for n in schedule.inputs}
     span = _span(list(points.values()), past, recipe.preprocessing.rate)
@@ -146,7 +153,7 @@ def planned_shot(
         extended = recorded and span.outlasts_the_past
         if not (name in points or extended or (recorded and name in schedule.scale)):
             continue
-        trace = signals[name]
+        trace = sound.signals[name] if sound else NOTHING
         if name in points or extended:
             trace = _past_on_clock(trace, signal, span, recipe)
         levels = trace.values
