@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from making import dataset_of
+from making import dataset_of, study_of, wandering
 from shotflow import ShotflowError
 from shotflow.datasets.dataset import Dataset
 
@@ -58,6 +58,8 @@ FAULTS = {
     "give ip `fill: [-9999]`": lambda s: {"ip": put(s["ip"], slice(99, 130), -9999)},
     "give z `fill: [9999]`": lambda s: {"z": put(s["z"], 7, 9999)},
     "give w `fill: [9.96921e+36]`": lambda s: {"w": put(s["w"], slice(200), 9.96921e36)},
+    "give ip `fill: [-32768]`": lambda s: {"ip": put(s["ip"], slice(99, 130), -32768)},
+    "w is zero throughout": lambda s: {"w": 0 * TIME},
     "ip reaches 1e+20": lambda s: {"ip": put(s["ip"], 7, 1e20)},
     "give n_e `range: [0, null]`": lambda s: {"n_e": put(s["n_e"], slice(9, 20), -6e19)},
 }
@@ -81,6 +83,8 @@ UNUSUAL = {
         "nbi": [0, 2e6, 2e6, 0],
         "nbi_time": 0.39 + np.arange(4) * 1e-5,
     },
+    "counts at a digitiser's rail": lambda s: {"ip": np.clip(s["ip"] / 9 - 6e4, -32768, 32767)},
+    "a current that swings to the other side": lambda s: {"ip": put(-s["ip"], slice(9), 1e6)},
     "counts that pass 999": lambda s: {"ip": np.arange(401) * 999.0 + 0 * s["ip"]},
 }
 
@@ -112,6 +116,39 @@ def test_without_a_majority_the_run_stops(tmp_path, cause):
 def test_a_third_of_the_shots_in_another_unit_stops_the_run(tmp_path):
     with pytest.raises(ShotflowError, match=r"(?s)4 of 12 shots are bad.*file_unit.*likewise"):
         summary(tmp_path, lambda s: {"ip": s["ip"] * 1000}, (3, 6, 9, 12))
+
+
+def test_one_reversed_shot_is_found_among_many_of_any_size(tmp_path):
+    factors = iter([-1, *np.geomspace(0.2, 5, 23)])
+    found = summary(tmp_path, lambda s: {"ip": s["ip"] * next(factors)}, range(1, 25), 24)
+    assert [shot["shot"] for shot in found["rejected"]] == ["1"]
+
+
+def test_weak_discharges_do_not_hide_shots_in_another_unit(tmp_path):
+    factors = iter([1 / 8, 1 / 60, 1 / 1000])
+    found = summary(tmp_path, lambda s: {"w": s["w"] * next(factors)}, (3, 4, 5))
+    assert [shot["shot"] for shot in found["rejected"]] == ["5"]
+
+
+@pytest.mark.parametrize(
+    ("shift", "label_time", "cause"),
+    [
+        (0, TIME * 1000, "labels ends at 400 s and light at 0.4 s"),
+        (0, TIME + 0.2, "the clock of labels is +0.2 s off"),
+        (40, TIME + 40, "begins at 40 s where others begin at 0 s"),
+        (2, TIME + 2, None),  # an excerpt from later in a discharge
+    ],
+)
+def test_the_clocks_of_labelled_shots_are_compared(tmp_path, shift, label_time, cause):
+    (raw := tmp_path / "raw").mkdir()
+    for shot in range(1, 9):
+        arrays = {"light": wandering(401, seed=shot)[:, 0], "labels": np.arange(401) // 201}
+        times = {"time": TIME + shift, "labels_time": label_time} if shot == 3 else {"time": TIME}
+        np.savez(raw / f"{shot}.npz", **arrays, **times)
+    study = {"shots": {"data": str(raw)}, "preprocessing": {"rate": "1 kHz"}}
+    signals = study_of(raw)["signals"] | {"time_unit": "s"}
+    rejected = Dataset(dataset_of(raw, tmp_path, signals=signals, **study)[1]).summary["rejected"]
+    assert [(r["shot"], cause in r["reason"]) for r in rejected] == ([("3", True)] if cause else [])
 
 
 @pytest.mark.parametrize("cure", [{"sign": "abs"}, {"compare": False}])

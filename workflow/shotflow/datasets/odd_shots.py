@@ -13,7 +13,7 @@ from statistics import median, median_low
 import numpy as np
 
 from shotflow.config.signals import Layout, Signal
-from shotflow.datasets.profile import Profile
+from shotflow.datasets.profile import LABELS, Profile
 from shotflow.errors import ShotflowError
 
 Profiles = dict[str, Profile]
@@ -82,17 +82,31 @@ def _time_units(name: str, shots: Profiles) -> Findings:
     yield from _outvoted(usual, odd, name)
 
 
+def _usual_levels(levels: dict[str, float]) -> list[str]:
+    """The largest cluster of these logarithms, less the shots that lie far from its densest half.
+
+    A few weak discharges can bridge the gap to shots that are in another unit.
+    """
+    cluster = _clusters(levels, math.log(GAP))[0]
+    ordered, half = np.array([levels[shot] for shot in cluster]), len(cluster) // 2
+    widths = ordered[half:] - ordered[: len(ordered) - half]
+    centre = ordered[widths.argmin()] + widths.min() / 2
+    reach = 3 * widths.min()
+    least, most = centre - max(reach, math.log(300)), centre + max(reach, math.log(50))
+    return [shot for shot in cluster if least <= levels[shot] <= most]
+
+
 def _scales(name: str, shots: Profiles) -> Findings:
     levels = {shot: math.log(one.level) for shot, one in shots.items() if one.level}
     if not levels:
         return
-    usual, *others = _clusters(levels, math.log(GAP))
+    usual = _usual_levels(levels)
     level, peak, roughness = (
         median(getattr(shots[shot], key) for shot in usual)
         for key in ("level", "peak", "roughness")
     )
     odd = {}
-    for shot in (shot for cluster in others for shot in cluster):
+    for shot in sorted(levels.keys() - usual):
         one = shots[shot]
         ratio = one.level / level
         # An actuator that is off records its noise, which is both small and featureless.
@@ -116,11 +130,26 @@ def _signs(name: str, shots: Profiles) -> Findings:
     usual, reversed_ = sorted(sides, key=len, reverse=True)
     if not reversed_ or len(usual) + len(reversed_) < 0.9 * len(live):
         return
+    # A coil's current that swings through zero on its way to the other side is no mirror image.
+    if median(shots[s].swing for s in reversed_) > max(0.5, *(shots[s].swing for s in usual)):
+        return
     low, high = np.quantile([one.level for one in live], [0.25, 0.75])
     ratio = median(shots[s].level for s in reversed_) / median(shots[s].level for s in usual)
-    if low > high - low and 1 / 3 < ratio < 3:
+    steady = low > high - low and 1 / 3 < ratio < 3
+    rare = len(usual) >= 0.95 * len(live) and ratio > 1 / 2
+    if steady or rare:
         fault = f"{name} has the other sign: give {name} `sign: abs`, or correct the file"
         yield from _outvoted(usual, dict.fromkeys(reversed_, fault), name)
+
+
+def _zero_targets(name: str, shots: Profiles) -> Findings:
+    """A reconstruction that failed often leaves zeros. An input at zero is an idle actuator."""
+    if sum(one.sign != 0 for one in shots.values()) >= 0.8 * len(shots):
+        fault = (
+            f"{name} is zero throughout, which seems to mean missing: give {name} `fill: [0]` and "
+            "`absent: gap`"
+        )
+        yield from ((shot, fault) for shot, one in shots.items() if not one.peak)
 
 
 def _wild_values(name: str, shots: Profiles, factor: float) -> Findings:
@@ -159,10 +188,12 @@ def _negative_values(name: str, signal: Signal, shots: Profiles, is_target: bool
             )
 
 
-def _clock_offsets(name: str, shots: Profiles) -> Findings:
+def _clock_offsets(name: str, shots: Profiles, excerpts: bool) -> Findings:
     """Where the shots share a clock, one that lies far from the others has another zero."""
-    duration = median(one.duration for one in shots.values())
-    clusters = _clusters({shot: one.start for shot, one in shots.items()}, duration)
+    duration = gap = median(one.duration for one in shots.values())
+    if excerpts:  # they can begin at any time in a discharge, whose length is unknown
+        gap = 10 * max(duration, median_low(abs(one.end) for one in shots.values()))
+    clusters = _clusters({shot: one.start for shot, one in shots.items()}, gap)
     usual, *others = clusters
     # Excerpts, and clocks that tell the time of day, have no common zero.
     if len(usual) < 2 or (len(usual) <= len(shots) / 2 and len(clusters) > 2):
@@ -211,7 +242,8 @@ def _clashing_clocks(signals: Profiles, layout: Layout) -> Iterator[str]:
     reach = {name: max(abs(one.start), abs(one.end)) for name, one in signals.items()}
     short, long = min(reach, key=reach.__getitem__), max(reach, key=reach.__getitem__)
     ratios = (reach[long] / reach[short], signals[long].duration / signals[short].duration)
-    confirmed = all(layout.signals[name].time_unit for name in (short, long))
+    settings = (layout.labels if name == LABELS else layout.signals[name] for name in (short, long))
+    confirmed = all(one and one.time_unit for one in settings)
     if not confirmed and any(all(1 / 3 < r / f < 3 for r in ratios) for f in (1e3, 1e6, 1e9)):
         yield (
             f"{long} ends at {signals[long].end:.5g} s and {short} at {signals[short].end:.5g} s, "
@@ -254,12 +286,15 @@ def find_odd_shots(profiles: dict[str, Profiles], layout: Layout) -> dict[str, l
         shots = across_shots(name, unreadable | misscaled.keys())
         note(_wild_values(name, shots, WILD_TARGET if is_target else WILD_INPUT))
         note(_signs(name, shots))
+        if is_target:
+            note(_zero_targets(name, shots))
         note(_negative_values(name, signal, shots, is_target))
         timed = {shot: one for shot, one in timed.items() if shot in shots}
         if reference:
             note(_shifted_signals(name, timed, reference, across_shots(reference, set(faults))))
         elif timed:
             reference = name
-            if layout.targets:  # labelled shots are often excerpts, which can begin at any time
-                note(_clock_offsets(name, timed))
+            note(_clock_offsets(name, timed, excerpts=not layout.targets))
+    labels, clocks = across_shots(LABELS, set(faults)), across_shots(reference, set(faults))
+    note(_shifted_signals(LABELS, labels, reference, clocks))
     return dict(faults)

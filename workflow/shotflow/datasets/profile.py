@@ -7,9 +7,12 @@ import numpy as np
 from shotflow.config.signals import Layout
 from shotflow.shots.shot import Array, Shot, Trace
 
+LABELS = "labels"
 SAMPLED = 256
 NINES = (99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 9999999)
-USUAL_FILLS = np.array([*NINES, *(-nines for nines in NINES), -999.25, -1])
+LEAST_INTEGERS = (-(2**15), -(2**31))
+OTHER_FILLS = (-1, -999.25, -7777, -8888, -77777, -88888, *LEAST_INTEGERS)
+USUAL_FILLS = np.array([*NINES, *(-nines for nines in NINES), *OTHER_FILLS])
 HUGE = 1e29  # beyond any quantity in SI units; netCDF's own fill is 1e37
 
 
@@ -18,15 +21,15 @@ class Profile:
     start: float
     end: float
     samples: int
-    low: float
-    high: float
-    level: float
+    low: float = 0
+    high: float = 0
+    level: float = 0
     """The magnitude that a tenth of the samples pass, zeros aside."""
-    sign: int
+    sign: int = 0
     """1 or -1 where nearly all of the signal has that sign, and otherwise 0."""
-    roughness: float
+    roughness: float = 1
     """The usual change between samples over their range: 0.3 for noise, and 1 for a constant."""
-    fill: tuple[float, float] | None
+    fill: tuple[float, float] | None = None
     """A value in the file that seems to mean missing, and its share of the samples."""
 
     @property
@@ -41,6 +44,11 @@ class Profile:
     def peak(self) -> float:
         return max(self.high, -self.low)
 
+    @property
+    def swing(self) -> float:
+        """How far a signal that has a sign goes to the other side of zero, over its level."""
+        return (-self.low if self.sign > 0 else self.high) / self.level
+
 
 def _is_fill(raw: float, value: float, values: Array) -> bool:
     """A fill stands apart from all the measurements, or is far more common than its neighbours."""
@@ -51,14 +59,17 @@ def _is_fill(raw: float, value: float, values: Array) -> bool:
     gap = max(rest.min() - value, value - rest.max())
     if abs(raw) < 999:  # a percentage can be 99, and a normalised signal -1
         return bool(gap > np.ptp(rest))
+    if raw in LEAST_INTEGERS and abs(value) / 8 < np.abs(rest).max() <= abs(value):
+        return False  # a digitiser at its rail
     equal = int((distance <= 1e-6 * abs(value)).sum())
     near = int((distance <= 0.02 * abs(value)).sum()) - equal
     return bool(gap > np.ptp(rest) / 2 or equal >= max(5, 3 * near))
 
 
-def _fill(trace: Trace, ordered: Array) -> tuple[float, float] | None:
+def _fill(trace: Trace, ordered: Array, unsigned: bool) -> tuple[float, float] | None:
     """`ordered` is a sorted sample of the values, with the least and the greatest."""
     fills = USUAL_FILLS * trace.gain + trace.offset
+    fills = np.abs(fills) if unsigned else fills
     at = ordered.searchsorted(fills - 1e-6 * np.abs(fills))
     met = np.abs(ordered.take(at, mode="clip") - fills) <= 1e-6 * np.abs(fills)
     suspects = list(zip(USUAL_FILLS[met], fills[met], strict=True))
@@ -99,12 +110,17 @@ def _profile(trace: Trace, sign: int | str) -> Profile | None:
         level=float(sizes[len(sizes) * 9 // 10]) if len(sizes) else 0.0,
         sign=int(np.sign(balance)) if abs(balance) > 0.8 else 0,
         roughness=usual_change / spread if spread and usual_change >= 0 else 1.0,
-        fill=_fill(trace, with_ends),
+        fill=_fill(trace, with_ends, unsigned=sign == "abs"),
     )
 
 
 def profiles_of(shot: Shot, layout: Layout) -> dict[str, Profile]:
-    """Of each signal that has samples, and that the layout lets be compared."""
+    """Of each signal that has samples, and that the layout lets be compared.
+
+    Labels may have a clock of their own, which is all that their profile holds.
+    """
     compared = {name: signal for name, signal in layout.signals.items() if signal.compare}
     found = {name: _profile(shot.signals[name], signal.sign) for name, signal in compared.items()}
+    if shot.labels and len(time := shot.labels.time) > 1:
+        found[LABELS] = Profile(float(time[0]), float(time[-1]), len(time))
     return {name: one for name, one in found.items() if one}
