@@ -60,6 +60,14 @@ def test_the_same_shots_in_other_units_are_known_by_their_names(parent, tmp_path
         child_dataset(raw, tmp_path, parent)
 
 
+def test_another_channel_of_the_same_shots_is_known_by_their_names(parent, tmp_path):
+    def other_chord(shot, signal):
+        return signal + np.random.default_rng(100 + shot).normal(0, 0.3, len(signal))
+
+    with pytest.raises(ShotflowError, match="has learned from 8, which cannot be tested"):
+        child_dataset(write_shots(tmp_path / "raw", 8, other_chord), tmp_path, parent)
+
+
 def test_another_machines_shots_of_the_same_numbers_can_be_tested(parent, tmp_path):
     def other(shot, signal):
         return np.random.default_rng(shot).permutation(signal)

@@ -1,4 +1,4 @@
-"""Recognise a shot that was saved twice: rounded, cut short, or with its clock moved.
+"""Recognise a shot that was saved twice: rounded, cut short, thinned, or with its clock moved.
 
 A fingerprint holds a few signals' samples at fixed instants. Two copies of a shot share those
 samples, noise and all, and two repeats of a discharge do not.
@@ -18,13 +18,29 @@ from shotflow.shots.shot import Array, Shot, Trace
 
 SIGNALS = 3
 LEAST_INSTANTS = 16
-# Instants are multiples of this times a power of two. It is irrational, so that none falls midway
-# between two samples, where rounding would decide which is nearer.
-TICK = 1 / math.pi  # s
+NANOSECOND = 1e-9
+# An instant takes the later sample once it is this far towards it. Round instants often fall
+# midway, where rounding would decide which is nearer.
+LATER_FROM = 0.587
+FEW_DIGITS = 5  # rounding to more is lost in a signal's own tolerance
 AGREEING_SHARE = 0.8
 LEAST_EVIDENCE = 6  # distinct values that agree; two idle actuators prove nothing
 LEAST_VOTES = 9  # instants at which two shots are neighbours in value, before they are compared
-LEAST_CORRELATION = 0.98
+
+
+def _first_places(sizes: Array) -> Array:
+    """The decimal place of each magnitude's first digit, such as 100 for 250."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(10 ** np.floor(np.log10(sizes.astype(float) * (1 + 1e-6))))
+
+
+def _nanoseconds(power: int) -> float:
+    """The round steps: 1, 2, 10, 20, 100... ns.
+
+    Each divides the next, so a cut copy shares instants. A thinned copy has kept the samples there.
+    """
+    decade, doubled = divmod(power, 2)
+    return 10.0**decade * 2.0**doubled
 
 
 class Samples(Frozen):
@@ -32,42 +48,75 @@ class Samples(Frozen):
 
     tolerance: float
     """Less than its noise and its changes, and more than rounding."""
+    last_place: float = 0
+    """The last decimal place that its file gives, if that has few digits."""
+    digits: int = 0
+    """The significant digits of such a file."""
     power: int
-    """The instants are `2 ** power` ticks apart."""
+    """Which of the round steps lies between the instants."""
     firsts: tuple[int, int, int]
     """The number of each view's first instant."""
     values: str
     """float32 (view, instant), in base64."""
 
-    def views(self) -> Iterator[tuple[Array, Array]]:
-        """Each view's instants and values."""
+    def views(self) -> Iterator[tuple[Array, Array, Array]]:
+        """Each view's instants, its values, and how far a copy's may be from each."""
         rows = np.frombuffer(base64.b64decode(self.values), "<f4").reshape(3, -1)
-        for first, row in zip(self.firsts, rows, strict=True):
+        tolerances = np.full(rows.shape, self.tolerance)
+        if self.digits:
+            places = np.maximum(self.last_place, _first_places(rows) / 10 ** (self.digits - 1))
+            tolerances = np.maximum(tolerances, 0.51 * places)
+        for first, row, tolerance in zip(self.firsts, rows, tolerances, strict=True):
             known = np.flatnonzero(~np.isnan(row))
-            yield (first + known) * 2.0**self.power, row[known]
+            yield (first + known) * _nanoseconds(self.power), row[known], tolerance[known]
 
 
 Fingerprint = dict[str, Samples]
 
 
+def _rounding(values: Array) -> tuple[float, int]:
+    """The last place and the significant digits that these were written with, or zeros if many."""
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    if not len(sizes) or not math.isclose(
+        float(f"{sizes[0]:.{FEW_DIGITS}g}"), sizes[0], rel_tol=2e-7
+    ):
+        return 0, 0
+    if sizes.min() == sizes.max():  # a setting of 1 MA is not 1.2 MA, rounded
+        return 0, 0
+    places = _first_places(sizes)[:, None] / 10 ** np.arange(FEW_DIGITS)
+    multiples = sizes[:, None] / places
+    whole = np.abs(multiples - multiples.round()) <= 2e-7 * multiples
+    if not whole.any(1).all():
+        return 0, 0
+    last = whole.argmax(1)
+    return float(places[np.arange(len(sizes)), last].min()), int(last.max()) + 1
+
+
 def _samples(trace: Trace) -> Samples | None:
     time, start, end = trace.time, float(trace.time[0]), float(trace.time[-1])
-    power = math.floor(math.log2((end - start) / TICK / LEAST_INSTANTS))
-    step = TICK * 2.0**power
+    longest = (end - start) / LEAST_INSTANTS / NANOSECOND
+    power = 2 * math.floor(math.log10(longest))
+    if _nanoseconds(power + 1) <= longest:
+        power += 1
+    step = _nanoseconds(power) * NANOSECOND
     count = int((end - start) / step)
     firsts = (math.ceil(start / step), 0, 1 - count)
     origins = np.array([firsts[0] * step, start, end + firsts[2] * step])
     instants = origins[:, None] + step * np.arange(count)
     after = time.searchsorted(instants).clip(1, len(time) - 1)
     later, earlier = trace.values[after], trace.values[after - 1]
-    values = np.abs(np.where(time[after] + time[after - 1] < 2 * instants, later, earlier))
+    turn = time[after - 1] + LATER_FROM * (time[after] - time[after - 1])
+    values = np.abs(np.where(instants > turn, later, earlier))
     changes = np.abs(later - earlier)
     changes = np.sort(changes[changes >= 0])
-    if not len(changes):
+    if not len(changes) or not (values > 0).any():  # zeros may be all that rounding has left
         return None
+    last_place, digits = _rounding(np.concatenate([later[1], earlier[1]]))
     spread = float(np.fmax.reduce(values, None)) - float(np.fmin.reduce(values, None))
     return Samples(
         tolerance=max(1e-3 * spread, 0.05 * float(changes[len(changes) // 2])),
+        last_place=last_place,
+        digits=digits,
         power=power,
         firsts=firsts,
         values=base64.b64encode(values.astype("<f4").tobytes()).decode(),
@@ -81,20 +130,23 @@ def fingerprint(shot: Shot, layout: Layout) -> Fingerprint:
     return {name: samples for name, samples in found.items() if samples}
 
 
-def _at_shared_instants(one: Samples, other: Samples) -> Iterator[tuple[Array, Array]]:
-    for (when, values), (then, others) in zip(one.views(), other.views(), strict=True):
+def _at_shared_instants(one: Samples, other: Samples) -> Iterator[tuple[Array, Array, Array]]:
+    """In each view, the values of both and the tolerance between them."""
+    for view, other_view in zip(one.views(), other.views(), strict=True):
+        (when, values, tolerances), (then, others, other_tolerances) = view, other_view
         _, here, there = np.intersect1d(when, then, assume_unique=True, return_indices=True)
-        if len(here) >= LEAST_EVIDENCE:
-            yield values[here].astype(float), others[there].astype(float)
+        if len(here) > 1:
+            tolerance = np.maximum(tolerances[here], other_tolerances[there])
+            yield values[here].astype(float), others[there].astype(float), tolerance
 
 
 def _evidence(one: Samples, other: Samples) -> int:
     """How many distinct values agree, in the best view in which nearly all do; else zero."""
     counts = [0]
-    for values, others in _at_shared_instants(one, other):
-        agree = np.abs(values - others) <= max(one.tolerance, other.tolerance)
+    for values, others, tolerance in _at_shared_instants(one, other):
+        agree = np.abs(values - others) <= tolerance
         if agree.mean() >= AGREEING_SHARE:
-            counts.append(len(set(values[agree])))
+            counts.append(min(len(set(values[agree])), len(set(others[agree]))))
     return max(counts)
 
 
@@ -107,20 +159,21 @@ def are_twins(one: Fingerprint, other: Fingerprint) -> bool:
     return any(_evidence(*pair) >= LEAST_EVIDENCE for pair in pairs)
 
 
-def _could_be_alike(one: Samples, other: Samples) -> bool:
-    for values, others in _at_shared_instants(one, other):
-        if not (np.ptp(values) and np.ptp(others)):
-            return True
-        if np.corrcoef(values, others)[0, 1] >= LEAST_CORRELATION:
-            return True
-    return False
+def _correlation(one: Samples, other: Samples) -> float | None:
+    """In the best view. None where no view has enough that varies."""
+    found = [
+        float(np.corrcoef(values, others)[0, 1])
+        for values, others, _ in _at_shared_instants(one, other)
+        if len(values) >= LEAST_EVIDENCE and np.ptp(values) and np.ptp(others)
+    ]
+    return max(found, default=None)
 
 
-def surely_differ(one: Fingerprint, other: Fingerprint) -> bool:
-    """No signal that both have is alike, whatever its gain and offset."""
-    shared = one.keys() & other.keys()
-    alike = [_could_be_alike(one[name], other[name]) for name in shared]
-    return bool(shared) and sum(alike) <= len(shared) / 2
+def likeness(one: Fingerprint, other: Fingerprint) -> float | None:
+    """The median correlation of the signals that both have, or None if none can be compared."""
+    found = (_correlation(one[name], other[name]) for name in one.keys() & other.keys())
+    known = [correlation for correlation in found if correlation is not None]
+    return float(np.median(known)) if known else None
 
 
 def _candidates(prints: list[Fingerprint]) -> Array:
@@ -133,12 +186,11 @@ def _candidates(prints: list[Fingerprint]) -> Array:
         return np.empty((0, 2), int)
     votes = []
     for view in zip(*(samples.views() for _, samples in signals), strict=True):
-        instants, values = (np.concatenate(part) for part in zip(*view, strict=True))
-        sizes = [len(row) for row, _ in view]
+        instants, values, tolerances = (np.concatenate(part) for part in zip(*view, strict=True))
+        sizes = [len(row) for row, _, _ in view]
         order = np.lexsort((values, instants))
-        instants, values = instants[order], values[order]
+        instants, values, tolerances = instants[order], values[order], tolerances[order]
         shots = np.repeat([number for number, _ in signals], sizes)[order]
-        tolerances = np.repeat([samples.tolerance for _, samples in signals], sizes)[order]
         for lag in (1, 2):
             near = values[lag:] - values[:-lag] <= np.maximum(tolerances[lag:], tolerances[:-lag])
             near &= (instants[lag:] == instants[:-lag]) & (shots[lag:] != shots[:-lag])
