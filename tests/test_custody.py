@@ -143,7 +143,7 @@ def test_only_unchanged_files_are_left_for_snakemake_to_delete(tmp_path):
     for path in [*mine, folder.fit("fast_seed0") / "stays.txt"]:
         write_text(path, f"my {path}")
     (folder.dataset / "link").symlink_to(tmp_path / "raw")
-    moved = make_room(part, [folder.dataset, folder.metrics, *mine[1:]])
+    moved = make_room(part, [folder.dataset, folder.metrics, *mine[1:]]).account()
     (kept,) = folder.kept.iterdir()
     for path in mine:
         assert (kept / path.relative_to(folder.root)).read_text() == f"my {path}"

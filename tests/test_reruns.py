@@ -114,10 +114,11 @@ def test_damage_is_mended_and_the_users_files_are_kept_although_the_pipe_closes(
     ) as job:
         assert any(b"are now kept in" in line for line in job.stdout)
         job.stdout.close()
+        (study / "report.html").write_text("edited")  # while its job waits for the others
         assert job.wait(300) == 0
     (kept,) = (study / "kept").iterdir()
     assert weights.read_bytes() == sound and notes.read_text() == "mine"
-    for edited in ("figures/scores.png", "logs/report.log"):
+    for edited in ("figures/scores.png", "logs/report.log", "report.html"):
         assert (kept / edited).read_text() == "edited"
     assert "Nothing to be done" in run(toy)
 

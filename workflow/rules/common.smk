@@ -42,9 +42,21 @@ def start_run():
     plainly(claim, plan.out.absolute(), getattr(executor, "run_uuid", None))
     jobs = [] if workflow.touch else workflow.dag.needrun_jobs()
     doomed = [Path(file) for job in jobs for file in (*job.output, *job.log)]
-    for part in plan.parts.values():
-        if moved := make_room(part, doomed):
-            logger.warning(moved)
+    custodies = [make_room(part, doomed) for part in plan.parts.values()]
+    start_jobs = workflow.scheduler.run
+
+    def keep_edits_and_start(jobs, **options):
+        """An old output may have been edited while its job waited."""
+        for custody in custodies:
+            custody.rescue_all(Path(file) for job in jobs for file in job.output)
+            if moved := custody.account():
+                logger.warning(moved)
+        start_jobs(jobs, **options)
+
+    for moved in filter(None, (custody.account() for custody in custodies)):
+        logger.warning(moved)
+    if not workflow.touch:
+        workflow.scheduler.run = keep_edits_and_start
 
 
 @cache

@@ -57,15 +57,27 @@ class Custody:
         for file in _contents(path):
             if not self.is_own(file):
                 name = file.relative_to(self.folder.root)
+                if os.path.lexists(self.kept / name):  # it was saved again after its first rescue
+                    name = name.with_stem(f"{name.stem}-{uuid.uuid4().hex[:4]}")
                 (self.kept / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(file, self.kept / name)
                 self.rescued.append(name)
 
-    def account(self) -> str:
-        """What `rescue` has moved, for the user."""
+    def rescue_all(self, doomed: Iterable[Path]) -> None:
+        """`rescue` those of a run's outputs that are this study's results."""
+        root, settings = self.folder.root, self.folder.all_settings
+        for path in doomed:
+            if path.is_relative_to(root) and not path.is_relative_to(settings):
+                self.rescue(path)
+
+    def account(self) -> str | None:
+        """What has been moved since the last account, for the user."""
+        if not self.rescued:
+            return None
         names = [str(name) for name in self.rescued[:MOST_NAMED]]
         if more := len(self.rescued) - len(names):
             names.append(f"and {more} more")
+        self.rescued = []
         return (
             f"These files are edited, damaged or not known to be shotflow's, so they are now kept "
             f"in {self.kept.absolute()}: {', '.join(names)}"

@@ -83,21 +83,16 @@ def claim(out: Path, slurm_job_name: str | None = None) -> None:
     write_text(record, f"{os.environ[RUN_VARIABLE]} {slurm_job_name or ''}")
 
 
-def make_room(part: Part, doomed: Iterable[Path]) -> str | None:
-    """Tidy a claimed folder, before Snakemake deletes the outputs and logs of the jobs to come.
-
-    Returns a line for the user if any file was moved.
-    """
+def make_room(part: Part, doomed: Iterable[Path]) -> Custody:
+    """Tidy a claimed folder, before Snakemake deletes the outputs and logs of the jobs to come."""
     folder = part.folder
     for depth in range(3):
         for leftover in list(folder.root.glob("*/" * depth + PARTIAL + "*")):
             remove(leftover)
     custody = Custody(folder, part.hashes)
-    for path in doomed:
-        if path.is_relative_to(folder.root) and not path.is_relative_to(folder.all_settings):
-            custody.rescue(path)
+    custody.rescue_all(doomed)
     custody.remove_all_but(part.outputs)
     for job in list(folder.all_settings.glob("*/")):
         if job.name not in part.jobs:
             custody.forget(job.name)
-    return custody.account() if custody.rescued else None
+    return custody
