@@ -31,6 +31,8 @@ def test_a_sound_study_passes_and_nothing_is_written(tmp_path):
         ({"models": {"m": {"search": {"space": {"layers": [0]}}}}}, "layers"),
         ({"models": {"m": {"search": {"also": [{"dropuot": 0}]}}}}, "did you mean 'dropout'?"),
         ({"models": {"m": {"start_from": "nowhere"}}}, "holds no saved model"),
+        ({"models": {"m": {"search": {"space": {"layers": []}}}}}, "lists no choices"),
+        ({"preprocessing": {"rate": "20 kHz", "stride": "50 ms"}}, "too short for one decision"),
         ({"split": {"test": 0}}, "the test split is empty"),
         ({"count": 1}, "the test and validation split is empty"),
         (
@@ -59,6 +61,11 @@ def test_one_odd_shot_in_many_is_found(tmp_path):
 def test_a_sample_says_that_it_is_one(tmp_path):
     code, output = check(tmp_path, "--shots", "5", count=30)
     assert code == 0 and "5 tried" in output and "25 shots were not read" in output
+
+
+@pytest.mark.parametrize(("share", "code"), [(0.2, 0), (0, 1)])
+def test_a_sample_too_small_to_split_is_no_problem_unless_the_study_is(tmp_path, share, code):
+    assert check(tmp_path, "--shots", "1", split={"test": share})[0] == code
 
 
 def test_a_folder_that_a_run_would_refuse_is_a_problem(tmp_path):

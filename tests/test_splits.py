@@ -40,10 +40,11 @@ def splits_of(dataset):
 
 
 @given(st.integers(3, 200), st.integers(0, 9))
-def test_a_random_split_is_near_its_shares(count, seed):
-    splits, wanted = assign(candidates(range(count)), Split(seed=seed)), max(1, round(count / 5))
+def test_a_random_split_is_near_its_shares_and_never_empty(count, seed):
+    splits, deviation = assign(candidates(range(count)), Split(seed=seed)), (0.16 * count) ** 0.5
+    assert set(splits.values()) == {"train", "validation", "test"}
     for part in ("validation", "test"):
-        assert abs(len(shots_of(splits, part)) - wanted) <= 0.6 * (wanted - 1)
+        assert abs(len(shots_of(splits, part)) - count / 5) < 4 * deviation
 
 
 @given(st.lists(st.integers(1, 99999), min_size=8, max_size=40, unique=True), st.booleans())
@@ -55,9 +56,11 @@ def test_a_shot_keeps_its_split_as_others_come_and_go(tmp_path_factory, names, h
         assert all(known.setdefault(name, split) == split for name, split in splits.items())
 
 
-def test_a_large_split_needs_no_memory_to_stay():
-    last = assign(candidates(range(300)), Split())
-    assert all(assign(candidates(range(n)), Split()).items() <= last.items() for n in range(60, 99))
+@pytest.mark.parametrize("first", [1, 1000, 30400, 1150804003])
+def test_from_twenty_shots_a_split_needs_no_memory_to_stay(first):
+    last = assign(candidates(range(first, first + 300)), Split())
+    for count in range(20, 60):
+        assert assign(candidates(range(first, first + count)), Split()).items() <= last.items()
 
 
 def test_a_chronological_split_tests_on_the_latest_shots():
@@ -93,6 +96,9 @@ def test_a_parent_that_has_learned_the_chosen_test_shots_stops_the_run():
 
 COPIES = {
     "three decimals": lambda x: as_shot(x.round(3), 2e4),
+    "one decimal": lambda x: as_shot(x.round(1), 2e4),
+    "two digits": lambda x: as_shot(np.strings.mod("%.2g", x).astype(np.float32), 2e4),
+    "every other sample": lambda x: as_shot(x[::2], 1e4),
     "no last sample": lambda x: as_shot(x[:-1], 2e4),
     "no first sample, and the same start": lambda x: as_shot(x[1:], 2e4),
     "both ends cut": lambda x: as_shot(x[len(x) // 9 : -len(x) // 9], 2e4, 1 + len(x) // 9 / 2e4),
@@ -107,11 +113,19 @@ def test_a_copy_is_recognised_among_other_shots(kind, length, which):
     assert twin_groups([fingerprint(shot, LAYOUT) for shot in shots]) == [*range(30), which]
 
 
-def test_repeats_of_one_discharge_are_not_copies():
+@pytest.mark.parametrize("decimals", [2, 7])
+def test_repeats_of_one_discharge_are_not_copies(decimals):
     rng, reference = np.random.default_rng(0), np.sin(np.linspace(0, 3, 900))
     repeats = [np.c_[reference, reference + rng.normal(0, 0.01, 900)] for _ in range(200)]
-    prints = [fingerprint(as_shot(np.float32(values), 1e3), LAYOUT) for values in repeats]
+    prints = [fingerprint(as_shot(np.float32(v.round(decimals)), 1e3), LAYOUT) for v in repeats]
     assert twin_groups(prints) == list(range(200))
+
+
+def test_a_round_setting_is_no_rounded_copy_of_another():
+    ramp = np.linspace(0, 1, 400)
+    scan = [np.c_[ramp, np.full(400, current)] for current in (1e6, 1.1e6, 1.2e6)]
+    prints = [fingerprint(as_shot(np.float32(values), 1e3), LAYOUT) for values in scan]
+    assert twin_groups(prints) == [0, 1, 2]
 
 
 def test_copies_of_a_shot_stay_on_one_side(tmp_path):

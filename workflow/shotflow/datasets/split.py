@@ -12,6 +12,10 @@ from shotflow.shots.listing import Entry
 MOST_HELD_OUT_FIRST = ("test", "validation", "train", "unlabelled")
 
 
+class EmptySplitError(ShotflowError):
+    """The shots do not fill every split that a study needs."""
+
+
 @dataclass(frozen=True)
 class Candidate:
     entry: Entry
@@ -21,7 +25,7 @@ class Candidate:
     learned: bool = False
     """A model that the study starts from has learned from it."""
     model_labelled: bool = False
-    """A model made all its labels."""
+    """A model made its labels, but for a few corrections."""
 
     @property
     def name(self) -> str:
@@ -38,11 +42,14 @@ def _draw(settings: Split, name: str, purpose: str = "split") -> float:
 
 
 def _count(share: float, total: int, drawn: int | None, most: int) -> int:
-    """The size of a held-out split. Chance must not leave a small study's far from its share."""
+    """The size of a held-out split.
+
+    The draws stand unless they leave it empty or far too large, since a shot that is moved to mend
+    that may move back when others are added.
+    """
     wanted = max(round(share * total), 1) if share else 0
-    if drawn is not None:
-        slack = max(0, int(0.6 * (wanted - 1)))
-        wanted = min(max(drawn, wanted - slack), wanted + slack)
+    if drawn is not None and wanted:
+        wanted = min(max(drawn, 1), 3 * wanted - 2)
     return max(0, min(wanted, most))
 
 
@@ -123,7 +130,7 @@ def _refuse_empty(splits: dict[str, str], candidates: list[Candidate], settings:
         cause += f", and the `start_from` model has learned from {learned}, which cannot be tested"
     if copies := sum(candidate.twin not in (None, candidate.name) for candidate in usable):
         cause += f", and {copies} are copies of others"
-    raise ShotflowError(
+    raise EmptySplitError(
         f"the {' and '.join(empty)} split is empty: {cause}. "
         "Add shots, or change `split` or the sheet's split column"
     )

@@ -73,6 +73,11 @@ def _describe(shot: Shot, grid: Gridded, layout: Layout, settings: Preprocessing
     coverage |= {name: 0 for name in layout.inputs if not len(shot.signals[name].time)}
     record = {"duration": len(valid) / grid.rate, "usable": round(float(valid.mean()), 4)}
     if layout.labels:
+        if len(valid) < settings.samples(settings.stride or 0):
+            raise BadShotError(
+                f"it lasts {len(valid) / grid.rate:.4g} s, which is too short for one decision: "
+                "leave it out, or lower preprocessing.stride"
+            )
         labelled = grid_labels(shot, grid, valid) >= 0
         has_truth, coverage["labels"] = bool(labelled.any()), labelled.mean()
         if has_truth and "model_labelled" in shot.provenance:

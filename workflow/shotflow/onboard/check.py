@@ -12,6 +12,7 @@ import numpy as np
 from shotflow.config.shots import Shots
 from shotflow.config.study import Config, Study
 from shotflow.datasets.build import write_dataset
+from shotflow.datasets.split import Candidate, EmptySplitError, assign
 from shotflow.datasets.survey import Survey, stored_shots, survey
 from shotflow.errors import ShotflowError
 from shotflow.onboard.overview import overview
@@ -104,7 +105,17 @@ def _run_stages(study: Study, shots: Shots, count: int | None, work: Path, found
         )
     parents = tuple(model.start_from for model in study.models.values() if model.start_from)
     parts = (study.task, shots, study.signals, study.split, study.preprocessing)
-    summary = write_dataset(surveyed, tried, *parts, stores, dataset, parents)
+    try:
+        summary = write_dataset(surveyed, tried, *parts, stores, dataset, parents)
+    except EmptySplitError:
+        if len(tried) == len(present):
+            raise
+        # The shots that were not read may fill the splits, unless the settings forbid it.
+        assign([Candidate(entry, has_truth=True) for entry in present], study.split)
+        found.warnings.append(
+            "the shots that were read do not fill the splits, so no model was tried"
+        )
+        return
     if len(tried) == len(present):
         found.warnings += summary["warnings"]
     rehearse(study, dataset)

@@ -18,6 +18,7 @@ from optuna.distributions import (
 
 from shotflow.config.base import Task
 from shotflow.config.models import ModelRecipe, Range, Space
+from shotflow.errors import ShotflowError
 from shotflow.files import read_json, write_json
 from shotflow.training.network import family_class
 from shotflow.training.settings import FORMAT_VERSION, settle
@@ -44,6 +45,8 @@ def search_space(task: Task, model: ModelRecipe) -> Space:
         if model.start_from:  # the weights fix the network's shape
             space = {name: choice for name, choice in space.items() if hasattr(training, name)}
     for name, choice in space.items():  # a bad space fails now, not hours into the search
+        if choice == []:
+            raise ShotflowError(f"search.space.{name} lists no choices: give one or more")
         for value in choice if isinstance(choice, list) else (choice.low, choice.high):
             settle(task, model, {name: value})
     for settings in model.search.also:
