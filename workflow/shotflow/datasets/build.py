@@ -18,7 +18,7 @@ from shotflow.datasets.lineage import ShotIdentity, joined, learned_among
 from shotflow.datasets.prepare import Prepared, Recipe, grid_labels, measured_targets
 from shotflow.datasets.split import Candidate, assign, assign_and_remember
 from shotflow.datasets.survey import Survey, refuse_unsound_study, stored_shots, survey
-from shotflow.datasets.truth import model_labelled
+from shotflow.datasets.truth import is_model_labelled, model_labelled
 from shotflow.deploy.card import read_card
 from shotflow.files import atomic, write_json
 from shotflow.shots.listing import Entry, list_shots
@@ -46,7 +46,7 @@ def _candidates(
             has_truth=record.get("has_truth", False),
             twin=twins[entry.name],
             learned=entry.name in learned,
-            model_labelled=record.get("model_share") == 1,
+            model_labelled=is_model_labelled(record.get("model_share", 0)),
         )
         for entry, record in zip(entries, records, strict=True)
         if entry.name in twins
@@ -93,12 +93,17 @@ def _summary(found: Survey, candidates: list[Candidate], splits: dict[str, str])
         warnings.append("With no validation shots, the model was chosen on its training shots.")
     against_model = {
         "validation": any(model_shares("validation") or model_shares("train")),
-        "test": min(model_shares("test")) == 1,
+        "test": is_model_labelled(min(model_shares("test"))),
     }
     if against_model["test"]:
         warnings.append(
-            "A model made all the held-out labels, so there is no test score: these scores are "
+            "A model made the held-out labels, so there is no test score: these scores are "
             "agreement with that model, and say nothing of how right either is."
+        )
+    elif share := np.mean(model_shares("test")):
+        warnings.append(
+            f"The test scores leave out the {100 * share:.2g}% of the test shots' labels "
+            "that a model made."
         )
     return {
         "shots": records,

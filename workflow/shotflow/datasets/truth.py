@@ -5,6 +5,13 @@ import numpy as np
 from shotflow.shots.resample import Gridded
 from shotflow.shots.shot import Array, Shot, nearest
 
+MOST_BY_MODEL = 0.75  # of the labels of a shot that can be tested
+
+
+def is_model_labelled(model_share: float) -> bool:
+    """A few corrections are no test: they lie just where a model errs."""
+    return model_share > MOST_BY_MODEL
+
 
 def model_labelled(shot: Shot, grid: Gridded) -> Array:
     """Whether each sample of the grid takes its label from a model."""

@@ -31,22 +31,32 @@ def _number(value: float) -> str:
     return f"{value:.4g}"
 
 
+def _agreement(results: Results, exhibit: Exhibit) -> str | None:
+    """Which of an exhibit's scores are against labels that a model made."""
+    if results.held_out == "agreement":
+        return "Scores are agreement with a model's labels"
+    words = " ".join(map(str, [exhibit.caption, *exhibit.table.columns])).lower()
+    if "validation_agreement" in results.metrics and "validation" in words:
+        return "Validation scores are agreement with a model's labels"
+    return None
+
+
 def draw_exhibit(name: str, root: Path, outline: Outline) -> None:
     results = Results(root, outline)
     folder, simulated = results.folder, results.recipe.simulated
     marks = ["Simulated shots"] if simulated else []
-    if results.held_out == "agreement":
-        marks.append("Scores are agreement with a model's labels")
     with mpl.rc_context(STYLE):
         exhibit = import_module(exhibit_module(results.recipe.task, name)).make(results)
+        if agreement := _agreement(results, exhibit):
+            marks.append(agreement)
         if marks:
             mark_simulated(exhibit.figure, ". ".join(marks))
         for ending, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
             with atomic(folder.figure(name, ending)) as partial:
                 exhibit.figure.savefig(partial, metadata=metadata)
     table = exhibit.table.assign(data="simulated") if simulated else exhibit.table
-    if results.held_out == "agreement":
-        table = table.assign(scores="agreement with a model's labels")
+    if agreement:
+        table = table.assign(scores=agreement)
     write_csv(folder.table(name, "csv"), table.to_dict("list"))
     shown = table.head(SHOWN_ROWS)
     latex = shown.to_latex(index=False, escape=True, float_format=_number, na_rep="--")
