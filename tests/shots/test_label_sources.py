@@ -133,6 +133,8 @@ def test_codes_that_are_almost_whole(tmp_path):
     [
         "shot,start,end,state,labelled_by,note\n7,0.004,0.007,H,me,\n",
         "\nState;End [ms];Start [ms];Shot;By\nH;7;4;7;me\n",
+        "# shot,end [ms],start [ms],state\n7,7,4,H\n",
+        "\ufeffshot,start,end,state,by\n7,0.004,0.007,H,me\n",
         "time,height\n0.5,1\nshot,start,end,state\n7,0.004,0.007,H\n",
     ],
 )
@@ -157,6 +159,8 @@ def test_rows_above_the_last_header_are_not_dropped(tmp_path):
     assert states(tmp_path, rows="# shot,start,end,state\n" + rows) == ".LLLHHHH.."
     with pytest.raises(ShotflowError, match="line 1 is a row above the header"):
         states(tmp_path, rows=rows)
+    with pytest.raises(ShotflowError, match="line 2 is a row above the header"):
+        states(tmp_path, rows="from,to,mode\n0,0.004,L\n" + rows.partition("\n")[2])
 
 
 def test_the_lower_table_of_a_labelling_tool(tmp_path):
@@ -177,6 +181,8 @@ def test_the_lower_table_of_a_labelling_tool(tmp_path):
         "7,1,2,H\n7,5,6,H\n7,0,9,L\n",
         "7,1,2,L\n7,3,4,ELM\n7,0,9,H\n",
         "7,4,5,H\n7,4,9,L\n",
+        "7,0,9,H\n7,2,3,ELM\n7,1,5,L\n",
+        "7,0,9,H\n7,2,3,ELM\n7,1,5,\n",
     ],
 )
 def test_a_correction_that_would_be_lost_is_refused(tmp_path, rows):

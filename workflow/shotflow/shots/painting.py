@@ -1,5 +1,6 @@
 """Lay the rows of a label table over a shot's samples."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -31,6 +32,14 @@ class Painted:
     """The samples at which an ELM begins, even if another lasts until then."""
 
 
+def _states(labels: Labels, meanings: Collection[str]) -> set[int]:
+    return {at for at, name in enumerate(labels.classes) if labels.meaning_of(name) in meanings}
+
+
+def _elm_states(labels: Labels) -> set[int]:
+    return {WHOLE_ELM, *_states(labels, ELM_MEANINGS)}
+
+
 def _refuse_clashes(intervals: list[Interval], slack: float) -> None:
     """One interval may lie inside another, but two states may not just overlap."""
     around: list[Interval] = []
@@ -46,20 +55,29 @@ def _refuse_clashes(intervals: list[Interval], slack: float) -> None:
 
 
 def _refuse_lost_corrections(
-    rows: list[Interval], spans: list[slice], top: Array, changes: Array, elm_states: set[int]
+    rows: list[Interval],
+    spans: list[slice],
+    top: Array,
+    changes: Array,
+    is_covering: Array,
+    labels: Labels,
 ) -> None:
     """Shorter rows win, so a row that was added to correct them would leave them as they are.
 
-    A row below ELMs may merely lie around them, unless it changes no label at all.
-    `top` is the row that labels each sample, and `changes` says where that differs from beneath.
+    A row below ELMs may merely lie around them, unless it changes no label, or it corrects
+    another row to a state that has no ELMs. `top` is the row that labels each sample, `changes`
+    says where that differs from what is beneath, and `is_covering` where that is another row.
     """
     useful = set(np.unique(top[changes]))
+    corrections = set(np.unique(top[changes & is_covering]))
+    elm_states, quiet_states = _elm_states(labels), {UNLABELLED, *_states(labels, ["L"])}
     for at, (row, span) in enumerate(zip(rows, spans, strict=True)):
+        ends_elms = row.state in elm_states or (at in corrections and row.state in quiet_states)
         for other in (rows[index] for index in np.unique(top[span]) if index != NO_ROW):
             if other.line >= row.line or other.state == row.state or other.by_model != row.by_model:
                 continue
             is_inside = row.start <= other.start and other.end <= row.end
-            is_an_elm_in_it = other.state in elm_states and row.state not in elm_states
+            is_an_elm_in_it = other.state in elm_states and not ends_elms
             if at not in useful or (is_inside and not is_an_elm_in_it):
                 raise BadShotError(
                     f"line {row.line} lies over line {other.line}, which has another state and "
@@ -72,8 +90,7 @@ def paint(intervals: list[Interval], under: Painted, labels: Labels) -> Painted:
     time = under.trace.time
     step = under.trace.step if len(time) > 1 else 0.0
     slack = step / 100  # written times are rounded
-    meanings = map(labels.meaning_of, labels.classes)
-    elm_states = {WHOLE_ELM, *(at for at, one in enumerate(meanings) if one in ELM_MEANINGS)}
+    elm_states = _elm_states(labels)
 
     def layer(row: Interval) -> tuple[bool, bool]:
         """People's rows lie over a model's, and ELMs over other states."""
@@ -104,7 +121,7 @@ def paint(intervals: list[Interval], under: Painted, labels: Labels) -> Painted:
     by_model = np.array([*(row.by_model for row in rows), False])
     if not labels.elms:
         changes = (states[top] != states[beneath]) & ~is_last_instant
-        _refuse_lost_corrections(rows, spans, top, changes, elm_states)
+        _refuse_lost_corrections(rows, spans, top, changes, beneath != NO_ROW, labels)
 
     onsets = [
         span.start

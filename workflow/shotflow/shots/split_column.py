@@ -17,6 +17,9 @@ USUAL_NAME = re.compile(
 )
 HELD_OUT_FLAG = re.compile(r"((is|in|for)_)?(test|val|validation|hold_?out|held_?out)(_set|_shot)?")
 MARKS = {"1", "1.0", "true", "yes", "y", "x"}
+TRAINING_FLAG = re.compile(r"((is|in|for)_)?train(ing)?(_set|_shot)?")
+# These are held out too, but may be for validation or for testing.
+LIKE_HELD_OUT = re.compile(r"eval(uation)?(_?set)?|(test|val|validation)(_\w|\d+|_\d+)")
 Sheet = dict[int, dict[str, str]]
 """Each line's cells, by column name."""
 
@@ -25,10 +28,23 @@ def _split_of(cell: str) -> str | None:
     return SPLITS.get(re.sub(r"_?(set|data)$", "", loose(cell)))
 
 
+def _has_held_out(cells: list[str]) -> bool:
+    return any(
+        _split_of(cell) in ("validation", "test") or LIKE_HELD_OUT.fullmatch(loose(cell))
+        for cell in cells
+    )
+
+
 def _holds_splits(cells: list[str]) -> bool:
     """Training shots and held-out ones, whatever else: the rest are then slips of the pen."""
-    splits = set(map(_split_of, cells))
-    return "train" in splits and not splits.isdisjoint({"validation", "test"})
+    return "train" in map(_split_of, cells) and _has_held_out(cells)
+
+
+def _marks_held_out(name: str, cells: list[str]) -> bool:
+    marked = {cell.lower() in MARKS for cell in cells}
+    if TRAINING_FLAG.fullmatch(name):
+        return marked == {True, False}
+    return bool(HELD_OUT_FLAG.fullmatch(name)) and True in marked
 
 
 def _columns(sheet: Sheet) -> list[str]:
@@ -41,12 +57,16 @@ def _columns(sheet: Sheet) -> list[str]:
     if "split" in names or sure:
         return list(dict.fromkeys(["split", *sure] if "split" in names else sure))
     # One held-out shot is enough, since it must not be trained on without a word.
-    doubtful = [name for name in usual if {"validation", "test"} & {*map(_split_of, filled[name])}]
+    doubtful = [
+        name
+        for name in usual
+        if _has_held_out(filled[name]) or "train" in map(_split_of, filled[name])
+    ]
     others = [name for name in names if name != "shot" and _holds_splits(filled[name])]
     if doubtful or others:
         return doubtful or others
     for name in names:
-        if HELD_OUT_FLAG.fullmatch(name) and MARKS.intersection(map(str.lower, filled[name])):
+        if _marks_held_out(name, [row[name] for row in sheet.values()]):
             raise BadShotError(
                 f"the column {name!r} seems to mark held-out shots: say train, validation or test "
                 "in a column named split, or rename it"

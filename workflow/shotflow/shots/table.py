@@ -111,6 +111,7 @@ def _trim(cells: list[str]) -> list[str]:
 
 
 def _split(line: str, delimiter: str) -> list[str]:
+    line = line.removeprefix("\ufeff")  # of a second file that was joined to the first
     line = line.strip() if delimiter == " " else line.rstrip("\r\n")
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
@@ -259,13 +260,17 @@ def open_table(
 
 
 def _refuse_rows_above(table: Table, lines: list[str], marks: Collection[str]) -> None:
-    """Sorting in a spreadsheet can move the header down among the rows."""
+    """Sorting can move the header down among the rows, or they may be another table's."""
     marked = [at for mark in marks for at in table.positions(mark)]
     for number, line in enumerate(lines, 1):
-        cells = _split(line, table.delimiter)
-        fits = marked and len(cells) == len(table.names) > 2 and not COMMENT.match(line)
-        if fits and all(NUMERIC.fullmatch(cells[at]) for at in marked):
-            raise BadShotError(f"line {number} is a row above the header: move it below")
+        cells = [] if COMMENT.match(line) else _split(line, table.delimiter)
+        numeric = [bool(NUMERIC.fullmatch(cell)) for cell in cells]
+        fits = marked and len(cells) == len(table.names) > 2 and all(numeric[at] for at in marked)
+        if fits or (table.delimiter != " " and any(map(all, pairwise(numeric)))):
+            raise BadShotError(
+                f"line {number} is a row above the header: move it below, give it a header with "
+                "the same names, or begin it with # if it is a remark"
+            )
 
 
 def sections(table: Table, marks: Collection[str]) -> list[Table]:
@@ -274,10 +279,12 @@ def sections(table: Table, marks: Collection[str]) -> list[Table]:
     delimiters = dict.fromkeys(table.delimiter + DELIMITERS.strip(" "))
     headers: dict[int, str] = {}
     for at, line in enumerate(lines):
-        if not COMMENT.match(line) and any(key in loose(line) for key in keys):
+        if any(key in loose(line) for key in keys):
             for delimiter in delimiters:
-                cells = _split(line, delimiter)
-                if _keys(cells) & keys and not any(map(NUMERIC.match, cells)):
+                cells = _split(line.lstrip("#"), delimiter)
+                # Most comments are prose, so a header in one must repeat the table's names.
+                may_be_header = not COMMENT.match(line) or _keys(cells) >= _keys(table.names)
+                if may_be_header and _keys(cells) & keys and not any(map(NUMERIC.match, cells)):
                     headers.setdefault(at, delimiter)
     # The given table may have a header with none of the marks, or one in a comment.
     own = table.skip - 1 if table.skip - 1 in headers else table.skip - 2
