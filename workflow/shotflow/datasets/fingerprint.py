@@ -7,14 +7,15 @@ samples, noise and all, and two repeats of a discharge do not.
 import base64
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import product, takewhile
+from typing import NamedTuple
 
 import numpy as np
 
-from shotflow.config.base import Frozen
 from shotflow.config.signals import Layout
 from shotflow.shots.names import loose
-from shotflow.shots.shot import Array, Shot, Trace
+from shotflow.shots.shot import Array, Shot
 
 SIGNALS = 3
 LEAST_INSTANTS = 16
@@ -43,7 +44,8 @@ def _nanoseconds(power: int) -> float:
     return 10.0**decade * 2.0**doubled
 
 
-class Samples(Frozen):
+@dataclass(frozen=True, kw_only=True)
+class Samples:
     """One signal's magnitudes, in three views: by the clock, from its start, and from its end."""
 
     tolerance: float
@@ -66,9 +68,14 @@ class Samples(Frozen):
         if self.digits:
             places = np.maximum(self.last_place, _first_places(rows) / 10 ** (self.digits - 1))
             tolerances = np.maximum(tolerances, 0.51 * places)
-        for first, row, tolerance in zip(self.firsts, rows, tolerances, strict=True):
-            known = np.flatnonzero(~np.isnan(row))
-            yield (first + known) * _nanoseconds(self.power), row[known], tolerance[known]
+        instants = np.add.outer(self.firsts, np.arange(rows.shape[1])) * _nanoseconds(self.power)
+        views = zip(instants, rows, tolerances, strict=True)
+        if not (missing := np.isnan(rows)).any():
+            return views
+        return (
+            (when[known], row[known], tolerance[known])
+            for (when, row, tolerance), known in zip(views, ~missing, strict=True)
+        )
 
 
 Fingerprint = dict[str, Samples]
@@ -76,7 +83,8 @@ Fingerprint = dict[str, Samples]
 
 def _rounding(values: Array) -> tuple[float, int]:
     """The last place and the significant digits that these were written with, or zeros if many."""
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    sizes = np.abs(values)
+    sizes = sizes[sizes > 0]
     if not len(sizes) or not math.isclose(
         float(f"{sizes[0]:.{FEW_DIGITS}g}"), sizes[0], rel_tol=2e-7
     ):
@@ -92,8 +100,18 @@ def _rounding(values: Array) -> tuple[float, int]:
     return float(places[np.arange(len(sizes)), last].min()), int(last.max()) + 1
 
 
-def _samples(trace: Trace) -> Samples | None:
-    time, start, end = trace.time, float(trace.time[0]), float(trace.time[-1])
+class _Places(NamedTuple):
+    """Where the instants of all three views fall on a clock."""
+
+    power: int
+    firsts: tuple[int, int, int]
+    after: Array
+    """The first sample after each."""
+    takes_later: Array
+
+
+def _places(time: Array) -> _Places:
+    start, end = float(time[0]), float(time[-1])
     longest = (end - start) / LEAST_INSTANTS / NANOSECOND
     power = 2 * math.floor(math.log10(longest))
     if _nanoseconds(power + 1) <= longest:
@@ -103,30 +121,39 @@ def _samples(trace: Trace) -> Samples | None:
     firsts = (math.ceil(start / step), 0, 1 - count)
     origins = np.array([firsts[0] * step, start, end + firsts[2] * step])
     instants = origins[:, None] + step * np.arange(count)
-    after = time.searchsorted(instants).clip(1, len(time) - 1)
-    later, earlier = trace.values[after], trace.values[after - 1]
-    turn = time[after - 1] + LATER_FROM * (time[after] - time[after - 1])
-    values = np.abs(np.where(instants > turn, later, earlier))
+    after = time[1:-1].searchsorted(instants) + 1
+    before = time[after - 1]
+    return _Places(power, firsts, after, instants > before + LATER_FROM * (time[after] - before))
+
+
+def _samples(signal: Array, places: _Places) -> Samples | None:
+    later, earlier = signal[places.after], signal[places.after - 1]
+    values = np.abs(np.where(places.takes_later, later, earlier))
     changes = np.abs(later - earlier)
-    changes = np.sort(changes[changes >= 0])
-    if not len(changes) or not (values > 0).any():  # zeros may be all that rounding has left
+    changes = changes[changes >= 0]
+    changes.sort()
+    greatest = float(np.fmax.reduce(values, None))
+    if not len(changes) or not greatest > 0:  # zeros may be all that rounding has left
         return None
     last_place, digits = _rounding(np.concatenate([later[1], earlier[1]]))
-    spread = float(np.fmax.reduce(values, None)) - float(np.fmin.reduce(values, None))
+    spread = greatest - float(np.fmin.reduce(values, None))
     return Samples(
         tolerance=max(1e-3 * spread, 0.05 * float(changes[len(changes) // 2])),
         last_place=last_place,
         digits=digits,
-        power=power,
-        firsts=firsts,
-        values=base64.b64encode(values.astype("<f4").tobytes()).decode(),
+        power=places.power,
+        firsts=places.firsts,
+        values=base64.b64encode(np.asarray(values, "<f4").tobytes()).decode(),
     )
 
 
 def fingerprint(shot: Shot, layout: Layout) -> Fingerprint:
     """Targets come first, since repeats of a discharge have the very same references."""
     recorded = [n for n in (*layout.targets, *layout.inputs) if len(shot.signals[n].time) > 1]
-    found = {loose(name): _samples(shot.signals[name]) for name in recorded[:SIGNALS]}
+    traces = {loose(name): shot.signals[name] for name in recorded[:SIGNALS]}
+    clocks = {id(trace.time): trace.time for trace in traces.values()}
+    places = {key: _places(time) for key, time in clocks.items()}
+    found = {name: _samples(one.values, places[id(one.time)]) for name, one in traces.items()}
     return {name: samples for name, samples in found.items() if samples}
 
 

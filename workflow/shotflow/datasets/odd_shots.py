@@ -241,6 +241,8 @@ def _clashing_clocks(signals: Profiles, layout: Layout) -> Iterator[str]:
     """Within one shot, clocks whose ends agree once one is divided by a thousand or a million."""
     reach = {name: max(abs(one.start), abs(one.end)) for name, one in signals.items()}
     short, long = min(reach, key=reach.__getitem__), max(reach, key=reach.__getitem__)
+    if reach[long] < 300 * reach[short]:
+        return
     ratios = (reach[long] / reach[short], signals[long].duration / signals[short].duration)
     settings = (layout.labels if name == LABELS else layout.signals[name] for name in (short, long))
     confirmed = all(one and one.time_unit for one in settings)

@@ -1,6 +1,8 @@
 """A few numbers that describe one signal of one shot, for comparing it with other shots'."""
 
+import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -66,13 +68,19 @@ def _is_fill(raw: float, value: float, values: Array) -> bool:
     return bool(gap > np.ptp(rest) / 2 or equal >= max(5, 3 * near))
 
 
+@lru_cache(maxsize=256)
+def _stored_fills(gain: float, offset: float, unsigned: bool) -> tuple[Array, Array]:
+    """The usual fills as a signal would hold them, and each one's bounds after rounding."""
+    fills = USUAL_FILLS * gain + offset
+    fills = np.abs(fills) if unsigned else fills
+    return fills, fills + np.outer([-1e-6, 1e-6], np.abs(fills))
+
+
 def _fill(trace: Trace, ordered: Array, unsigned: bool) -> tuple[float, float] | None:
     """`ordered` is a sorted sample of the values, with the least and the greatest."""
-    fills = USUAL_FILLS * trace.gain + trace.offset
-    fills = np.abs(fills) if unsigned else fills
-    at = ordered.searchsorted(fills - 1e-6 * np.abs(fills))
-    met = np.abs(ordered.take(at, mode="clip") - fills) <= 1e-6 * np.abs(fills)
-    suspects = list(zip(USUAL_FILLS[met], fills[met], strict=True))
+    fills, bounds = _stored_fills(trace.gain, trace.offset, unsigned)
+    below, above = ordered.searchsorted(bounds)
+    suspects = [(USUAL_FILLS[at], fills[at]) for at in (above > below).nonzero()[0]]
     for extreme in (float(ordered[0]), float(ordered[-1])):
         if abs(extreme) > HUGE:
             suspects.append((extreme / trace.gain, extreme))
@@ -88,16 +96,21 @@ def _profile(trace: Trace, sign: int | str) -> Profile | None:
     values, every = trace.values, len(trace.values) // SAMPLED + 1
     if len(values) < 2:
         return None
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    ordered = np.sort(values[::every])
-    ordered = ordered[: ordered.searchsorted(np.inf)].astype(float)  # NaN sorts last
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    ordered = values[::every].astype(float)
+    ordered.sort()
+    ordered = ordered[: ordered.searchsorted(np.inf)]  # NaN sorts last
     if len(ordered) < 2:
         return None
-    sizes = np.sort(np.abs(ordered[ordered != 0]))
-    balance = ordered.sum() / sizes.sum() if len(sizes) else 0.0
-    changes = np.sort(np.abs(values[1::every] - values[:-1:every]))
-    usual_change = float(changes[changes.searchsorted(np.inf) // 2])
-    spread = ordered[-1 - len(ordered) // 20] - ordered[len(ordered) // 20]
+    if low > 0:  # as most signals are
+        sizes, balance = ordered, 1.0
+    else:
+        sizes = np.sort(np.abs(ordered[ordered != 0]))
+        balance = float(ordered.sum() / sizes.sum()) if len(sizes) else 0.0
+    changes = np.abs(values[1::every] - values[:-1:every])
+    changes.sort()
+    usual_change = float(changes[changes.searchsorted(np.float32("inf")) // 2])
+    spread = float(ordered[-1 - len(ordered) // 20] - ordered[len(ordered) // 20])
     with_ends = np.concatenate([[low], ordered, [high]])
     if sign == -1:
         trace, with_ends = Trace(trace.time, -values, trace.gain, trace.offset), -with_ends[::-1]
@@ -105,10 +118,10 @@ def _profile(trace: Trace, sign: int | str) -> Profile | None:
         start=float(trace.time[0]),
         end=float(trace.time[-1]),
         samples=len(values),
-        low=float(low),
-        high=float(high),
+        low=low,
+        high=high,
         level=float(sizes[len(sizes) * 9 // 10]) if len(sizes) else 0.0,
-        sign=int(np.sign(balance)) if abs(balance) > 0.8 else 0,
+        sign=int(math.copysign(1, balance)) if abs(balance) > 0.8 else 0,
         roughness=usual_change / spread if spread and usual_change >= 0 else 1.0,
         fill=_fill(trace, with_ends, unsigned=sign == "abs"),
     )
@@ -119,8 +132,8 @@ def profiles_of(shot: Shot, layout: Layout) -> dict[str, Profile]:
 
     Labels may have a clock of their own, which is all that their profile holds.
     """
-    compared = {name: signal for name, signal in layout.signals.items() if signal.compare}
-    found = {name: _profile(shot.signals[name], signal.sign) for name, signal in compared.items()}
+    compared = ((name, signal) for name, signal in layout.signals.items() if signal.compare)
+    found = {name: _profile(shot.signals[name], signal.sign) for name, signal in compared}
     if shot.labels and len(time := shot.labels.time) > 1:
         found[LABELS] = Profile(float(time[0]), float(time[-1]), len(time))
     return {name: one for name, one in found.items() if one}

@@ -39,7 +39,9 @@ class Survey:
     def set_aside(self, shot: str, file: str, faults: list[str]) -> None:
         self.shots.pop(shot, None)
         prefix = f"shot {shot}: "
-        faults = [fault.removeprefix(prefix) for fault in faults]
+        faults = [
+            re.sub(rf"^shot {re.escape(shot)} ", "it ", f.removeprefix(prefix)) for f in faults
+        ]
         self.rejected.append({"shot": shot, "file": file, "reason": prefix + "; ".join(faults)})
         self.faults += [(shot, fault) for fault in faults]
 

@@ -1,0 +1,54 @@
+"""The CPU time of comparing a finished study's shots, beside that of its ingest jobs.
+
+python benchmarks/screening.py results/STUDY...
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from shotflow.config.signals import Layout
+from shotflow.datasets.dataset import Dataset
+from shotflow.datasets.fingerprint import fingerprint, twin_groups
+from shotflow.datasets.odd_shots import find_odd_shots
+from shotflow.datasets.profile import profiles_of
+from shotflow.datasets.survey import stored_shots
+from shotflow.shots.shot import Shot
+
+REPEATS = 3
+
+
+def _children() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def ingest_seconds(study: Path) -> float:
+    began = _children()
+    for settings in study.glob("work/settings/ingest-*/*.json"):
+        with tempfile.TemporaryDirectory() as folder:
+            options = ["--batch", settings.parent.name.removeprefix("ingest-")]
+            command = [sys.executable, "-m", "shotflow.pipeline.stages", "ingest", settings]
+            subprocess.run(
+                [*command, *options, "--out", f"{folder}/s.zarr"], check=True, capture_output=True
+            )
+    return _children() - began
+
+
+def screening_seconds(shots: list[Shot], layout: Layout) -> float:
+    began = time.process_time()
+    find_odd_shots({shot.name: profiles_of(shot, layout) for shot in shots}, layout)
+    twin_groups([fingerprint(shot, layout) for shot in shots])
+    return time.process_time() - began
+
+
+if __name__ == "__main__":
+    for study in map(Path, sys.argv[1:]):
+        layout = Dataset(study / "dataset").recipe.signals
+        shots = list(stored_shots(sorted(study.glob("stores/*.zarr"))))
+        ingest = min(ingest_seconds(study) for _ in range(REPEATS))
+        screening = min(screening_seconds(shots, layout) for _ in range(REPEATS))
+        print(f"{study.name}: {screening:.3f} s beside {ingest:.2f} s, {screening / ingest:.1%}")
