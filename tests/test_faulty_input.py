@@ -95,6 +95,31 @@ def test_one_wild_sample_changes_no_later_answer(value, released):
     assert reasons(prediction) == {("light", "wild")}
 
 
+@pytest.mark.parametrize("length", [1, 5, 20])
+def test_a_leap_to_a_rail_leaves_no_trace_in_the_network(length):
+    model, railed = state_model(), plasma(50)
+    railed["light"][700 : 700 + length] = 5
+    said = p_high(model, shot_of(railed, RATE))
+    assert np.isnan(said[700 - DELAY : 700 + length]).all()
+    kept = {
+        name: np.delete(values, range(700, 700 + length)) for name, values in plasma(50).items()
+    }
+    np.testing.assert_allclose(
+        said[700 + length :], p_high(model, shot_of(kept, RATE))[700:], atol=1e-5
+    )
+
+
+def test_a_steady_input_with_little_noise_can_be_exported(tmp_path):
+    def steady(seed):
+        return shot_of(
+            {"light": 1 + 0.03 * plasma(seed)["probe"], "probe": plasma(seed + 1)["probe"]}, RATE
+        )
+
+    recipe = state_recipe([steady(seed) for seed in range(12)])
+    for family in ("fast", "dense"):
+        assert max(untrained(recipe, family, width=4).export(tmp_path).values()) < 1e-4
+
+
 @pytest.mark.parametrize("kind", ["zero", "stuck", "railed"])
 def test_a_model_without_learned_limits_still_finds_a_lasting_fault(kind):
     said = p_high(as_released(state_model()), shot_of(spoilt(kind, 600, 1000), RATE))
@@ -190,6 +215,7 @@ def all_faults(factor):
         span = slice((100 + 250 * number) * factor, (130 + 270 * number) * factor)
         columns[name][span] = change(columns[name][span])
     columns["light"][50 * factor] = 9999
+    columns["light"][70 * factor : 76 * factor] = 6
     return np.float32(np.column_stack([*columns.values()]))
 
 

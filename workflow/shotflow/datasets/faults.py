@@ -16,6 +16,7 @@ DEAD = "dead (no signal)"
 STUCK = "stuck (does not change)"
 RAILED = "railed (stays at its limit)"
 WILD = "wild (far beyond any value in training)"
+LEAPS = "leaps further in one sample than in training"
 RAIL_SHARE = 0.98  # of the greatest magnitude in training
 
 
@@ -97,6 +98,10 @@ def _stuck(values: Array, limits: InputLimits, rate: float) -> list[Fault]:
         else:
             reason = STUCK
         found.append(Fault(reason, start - 1, start + wait - 1, stop))
+    if limits.leap:
+        leaps = np.flatnonzero(np.diff(np.abs(values)) > np.float32(limits.leap)) + 1
+        moves_again = dict(still.tolist()) if len(leaps) else {}
+        found += [Fault(LEAPS, at, at, moves_again.get(at + 1, at + 1)) for at in leaps.tolist()]
     return found
 
 

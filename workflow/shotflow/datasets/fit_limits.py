@@ -20,6 +20,8 @@ CALM_SHARE = 0.8  # of the fluctuation in the calmest stretches
 GREATEST_CALM = 0.05  # of the level
 CALMEST = 0.001  # of a shot's stretches
 STILL_MARGIN = 3  # on the longest that an input stays still in most shots
+LEAP_MARGIN = 1.3  # on the greatest rise in one sample
+LEAP_SHOTS = 6  # with only this many, that margin is twice as wide
 BEND_SHARE = 1e-4  # of the greatest magnitude; more than written numbers are rounded by
 LONGEST_WAIT = 4096  # samples; an input that stays still for longer is a reference
 LOST_SHARE = 0.003  # of the training rows, which each limit may call faulty
@@ -166,6 +168,12 @@ def _tremor_share(shots: list[Array], tremor: float, wait: int) -> float:
     )
 
 
+def _leap(shots: list[Array]) -> float | None:
+    """A rail's first sample looks like an ELM, so it must not wait to be confirmed."""
+    rise = _most([np.fmax.reduce(np.diff(np.abs(values)), initial=0) for values in shots])
+    return rise * LEAP_MARGIN * (1 + LEAP_SHOTS / len(shots)) or None
+
+
 def _bend(shots: list[Array], rail: float, recipe: Recipe) -> float | None:
     """None if the training shots are nearly straight too, as a slow or smooth signal's are."""
     bend = BEND_SHARE * rail
@@ -256,6 +264,9 @@ def fit_limits(
             if recipe.task == "state" and wait and (found.get("floor") or not rests):
                 found["texture"] = Texture.fit(shots, RARE)
                 found["tremor_share"] = _tremor_share(shots, tremor, wait)
+            # The bursts of a probe that swings about zero vary too much in size to have a limit.
+            if found.get("tremor_share") and found["polarity"]:
+                found["leap"] = _leap(shots)
             if recipe.task == "response" and wait:
                 found["bend"] = _bend(shots, found.get("rail", 0), recipe)
             if recipe.task == "response" and not rests and name not in settings.expendable:

@@ -32,6 +32,8 @@ class InputLimits(Frozen):
     """Nor is one within this share of the level, since a plasma's fluctuations grow with it."""
     stuck_after: float | None = None
     """An input that does not change for this long is stuck. A reference has no such limit."""
+    leap: float | None = None
+    """An input whose magnitude rises by more than this in one sample is stuck until it moves."""
     rests_at_zero: bool = False
     """It is an actuator, which may be off for any time."""
     bend: float | None = None

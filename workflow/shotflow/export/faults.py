@@ -23,6 +23,18 @@ def any_in_window(truth: Tensor, before: int, after: int = 0) -> Tensor:
     return (window_sums(functional.pad(truth, (before, after)), before + after + 1) > 0.5).float()
 
 
+def _carried(truth: Tensor, along: Tensor, reach: int) -> Tensor:
+    """Each truth, kept up for `reach` samples while `along` holds. Each pass doubles the span."""
+    shift = 1
+    while shift < reach:
+        earlier, held = (
+            torch.cat([part[:, :shift] * 0, part[:, :-shift]], 1) for part in (truth, along)
+        )
+        truth, along = torch.maximum(truth, earlier * along), along * held
+        shift *= 2
+    return truth
+
+
 def _windows(limits: InputLimits, recipe: Recipe) -> tuple[int, int]:
     """The samples that confirm an input as stuck and as dead, or 0 for no such test."""
     samples = recipe.preprocessing.samples
@@ -66,6 +78,10 @@ def confirmed_faults(
             if column in drawn:
                 still = still * (1 - drawn[column])
             found.append(((window_sums(still, wait) > wait - 0.5).float(), wait))
+            if limits.leap:
+                leaps = (own[:, now].abs() - own[:, before].abs() > limits.leap).float()
+                leaps = leaps * there[:, now] * there[:, before]
+                found.append((_carried(leaps, still, wait)[:, wait - 1 :], 0))
         if window:
             now = slice(context - window + 1, None)
             level = (limits.polarity * own).clamp(min=0) if limits.polarity else own.abs()

@@ -38,6 +38,10 @@ def _probe(model: Model, samples: int, seed: int) -> Array:
     for column, signal, limits in zip(
         values.T, recipe.signals.inputs.values(), recipe.limits, strict=True
     ):
+        if limits.leap:  # each change is too small for a leap, and too large for a stuck input
+            drift = np.diff(column, prepend=column[0]).clip(-limits.leap / 8, limits.leap / 8)
+            ripple = np.arange(samples) % 2 * np.copysign(limits.leap / 3, column[0])
+            column[:] = column[0] + drift.cumsum() + ripple
         # Valid input, which is folded back at the limits, since clipping would look stuck.
         low = max(limits.low, 0 if signal.sign == "abs" else -np.inf)
         low, high = _narrowed(low, limits.high, *signal.range)

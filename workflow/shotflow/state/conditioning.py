@@ -61,6 +61,7 @@ def channel_limits(recipe: Recipe) -> Array:
             kernels.TREMOR_SHARE: limits.tremor_share,
             kernels.STUCK_AFTER: samples(limits.stuck_after) if limits.stuck_after else np.inf,
             kernels.REST: limits.tremor if limits.rests_at_zero else -1,
+            kernels.LEAP: limits.leap or np.inf,
             kernels.FLOOR: limits.floor,
             kernels.FLOOR_WINDOW: samples(limits.floor_window),
             kernels.INSTANT_FLOOR: limits.instant_floor,

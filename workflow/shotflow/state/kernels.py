@@ -20,8 +20,8 @@ KEEP_NAN = {"reassoc", "contract", "arcp", "nsz"}
 GAIN, OFFSET, MAGNITUDE, SATURATION, LOW, HIGH, TAME_LOW, TAME_HIGH = range(8)
 IDLE, EXPENDABLE, KNEE, CENTRE, SPREAD, FILLS = range(8, 14)
 # Rows of `limits`, likewise: the fields of `InputLimits`, with times in samples of the grid.
-TREMOR, TREMOR_SHARE, STUCK_AFTER, REST = range(4)
-FLOOR, FLOOR_WINDOW, INSTANT_FLOOR, POLARITY, WITNESS, WITNESS_ABOVE = range(4, 10)
+TREMOR, TREMOR_SHARE, STUCK_AFTER, REST, LEAP = range(5)
+FLOOR, FLOOR_WINDOW, INSTANT_FLOOR, POLARITY, WITNESS, WITNESS_ABOVE = range(5, 11)
 # Rows of `held`: the latest valid raw value and its sample number, the latest scaled value,
 # whether there has been one, the latest fine-grid sample that no value was near enough to,
 # and whether a wild sample has come since the last grid sample.
@@ -163,12 +163,16 @@ def watch(state: Watching) -> int:
     for channel in range(values.shape[1]):
         tremor, stuck_after = limits[TREMOR, channel], limits[STUCK_AFTER, channel]
         share, rest = limits[TREMOR_SHARE, channel], limits[REST, channel]
+        leap = limits[LEAP, channel]
         previous, still = F(watched[PREVIOUS, channel]), watched[STILL, channel]
         for row in range(begin, end):
             value = values[row, channel]
             change, size = abs(value - previous), abs(value)
             repeats = ((change <= tremor) | (change <= share * size)) & (size > rest)
-            previous, still = value, still + 1 if repeats else 0.0
+            still = still + 1 if repeats else 0.0
+            if size - abs(previous) > leap:
+                still = stuck_after
+            previous = value
             if still >= stuck_after:
                 marks[row] |= GAP
         watched[PREVIOUS, channel], watched[STILL, channel] = previous, still
