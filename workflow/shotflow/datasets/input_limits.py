@@ -94,7 +94,6 @@ def limits_from_envelope(
                 stuck_after=ENVELOPE_STUCK_SAMPLES / rate if is_fast else None,
                 tremor=1e-6 * peak,
                 floor=floor,
-                instant_floor=floor if task == "state" else 0,
                 polarity=(1 if high > 0 else -1) if floor and task == "state" else 0,
                 floor_window=FLOOR_SAMPLES / rate,
                 faintest=min(usual_sizes[column] or np.inf, ENVELOPE_FAINTEST_SHARE * peak),

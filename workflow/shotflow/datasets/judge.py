@@ -145,9 +145,9 @@ def _require_sound_rows(
     )
 
 
-def without_faults(shot: Shot, recipe: Recipe) -> Shot:
-    """The shot with NaN for its faulty raw samples."""
-    tamed, _ = _without_wild(shot, recipe)
+def without_faults(shot: Shot, recipe: Recipe) -> tuple[Shot, bool]:
+    """The shot with NaN for its faulty raw samples, and whether it had any."""
+    tamed, wild = _without_wild(shot, recipe)
     grid, signals = recipe.grid(tamed), dict(tamed.signals)
     _, faults = _blank_faults(grid, recipe, measured_inputs(shot, recipe))
     for fault in faults:
@@ -155,7 +155,7 @@ def without_faults(shot: Shot, recipe: Recipe) -> Shot:
         rows = np.rint((trace.time - grid.start) * grid.rate)
         faulty = (rows >= fault.start) & (rows < fault.end)
         signals[fault.signal] = replace(trace, values=np.where(faulty, np.nan, trace.values))
-    return replace(shot, signals=signals)
+    return replace(shot, signals=signals), bool(wild or faults)
 
 
 def prepare_judged(shot: Shot, recipe: Recipe) -> Judged:

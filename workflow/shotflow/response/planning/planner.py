@@ -89,7 +89,9 @@ class Planner:
         self.model, self.schedule, self.signals = model, schedule, model.recipe.signals
         _require_known("the schedule's inputs", [*schedule.inputs, *schedule.scale], model.inputs)
         self.past = _read_past(model, schedule)
-        self._sound_past = without_faults(self.past, model.recipe) if self.past else None
+        self._sound_past, self._past_is_faulty = None, False
+        if self.past:
+            self._sound_past, self._past_is_faulty = without_faults(self.past, model.recipe)
         excused = {*schedule.inputs, *model.recipe.preprocessing.expendable}
         needed = [
             n for n, s in self.signals.inputs.items() if s.absent != "idle" and n not in excused
@@ -118,7 +120,10 @@ class Planner:
 
     def _outcome(self, values: dict[str, float]) -> Outcome:
         model, goal = self.model, self.schedule.goal
-        shot = model.prepare(self.shot(**values))
+        planned = self.shot(**values)
+        if not self._past_is_faulty:  # so a search need not look for faults in each schedule
+            planned = replace(planned, provenance={"scheduled": model.inputs})
+        shot = model.prepare(planned)
         whole = (shot.start, shot.start + (len(shot.inputs) - 1) / shot.rate)
         first, last = goal.during if goal else whole
         slack = model.recipe.preprocessing.smooth + 1 / shot.rate
