@@ -1,6 +1,7 @@
 """How fast a clock runs: at one rate, at several in turn, or from breakpoint to breakpoint."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -117,7 +118,7 @@ class Pace:
     def of_breakpoints(cls, time: Array) -> "Pace":
         return cls(time, np.diff(time), np.empty(0, int), breakpoints=True)
 
-    @property
+    @cached_property
     def step(self) -> float:
         """The step that the clock has for most of its time."""
         order = np.argsort(self.steps)
