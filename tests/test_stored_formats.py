@@ -12,6 +12,8 @@ import pytest
 
 import shotflow
 from shotflow.config.models import ModelRecipe
+from shotflow.datasets.fingerprint import fingerprint
+from shotflow.datasets.lineage import ShotIdentity, learned_among
 from shotflow.files import read_json, write_json
 from shotflow.shots.store import Store
 from shotflow.training.runs import best_run
@@ -33,6 +35,20 @@ def test_the_store_and_the_model_give_what_they_gave(stored):
     predicted = shotflow.load(stored / "model").predict(shot)
     for name, values in wanted["predicted"].items():
         np.testing.assert_allclose(predicted[name][::40], values, rtol=1e-3, atol=1e-5)
+
+
+def test_a_model_knows_the_shots_that_it_learned_from(stored):
+    card = shotflow.load(stored / "model").card
+    shot = next(iter(Store(stored / "store.zarr")))
+    simulated, samples = card.recipe.simulated, fingerprint(shot, card.recipe.signals)
+    shots = [
+        ShotIdentity(shot="1", simulated=simulated, fingerprint=samples),
+        ShotIdentity(shot="77", simulated=simulated),
+        ShotIdentity(shot="78", simulated=simulated, fingerprint=samples),
+    ]
+    # Format 1 kept only names.
+    wanted = {"1", "78"} if card.weights_sha256 else {"1"}
+    assert learned_among(shots, card.learned_from) == wanted
 
 
 def test_the_sweep_goes_on(stored):

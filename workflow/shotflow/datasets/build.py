@@ -1,7 +1,7 @@
 """The dataset stage: split the stored shots, fit the scalers, and write each split."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,17 @@ from shotflow.shots.shot import UNLABELLED, Shot
 from shotflow.spreadsheets import write_csv
 
 FEW_SHOTS = {"train": 10, "validation": 3, "test": 5}
+
+
+@dataclass(frozen=True)
+class DatasetSettings:
+    task: Task
+    shots: Shots
+    signals: Layout
+    split: Split
+    preprocessing: Preprocessing
+    parents: tuple[Path, ...] = ()
+    memory: Path | None = None
 
 
 def _candidates(
@@ -114,19 +125,10 @@ def _summary(found: Survey, candidates: list[Candidate], splits: dict[str, str])
 
 
 def write_dataset(
-    found: Survey,
-    entries: list[Entry],
-    task: Task,
-    shots: Shots,
-    signals: Layout,
-    split: Split,
-    preprocessing: Preprocessing,
-    stores: list[Path],
-    out: Path,
-    parents: tuple[Path, ...] = (),
-    memory: Path | None = None,
+    found: Survey, entries: list[Entry], settings: DatasetSettings, stores: list[Path], out: Path
 ) -> dict[str, Any]:
     """`build_dataset`, for shots that have been surveyed. Returns the dataset's summary."""
+    shots, signals, preprocessing = settings.shots, settings.signals, settings.preprocessing
     refuse_unsound_study(found, signals, shots)
     identities = {
         entry.name: ShotIdentity(
@@ -138,8 +140,11 @@ def write_dataset(
         for entry in entries
         if entry.name in found.shots
     }
-    candidates = _candidates(found, entries, list(identities.values()), parents)
-    splits = assign_and_remember(candidates, split, memory) if memory else assign(candidates, split)
+    candidates = _candidates(found, entries, list(identities.values()), settings.parents)
+    if settings.memory:
+        splits = assign_and_remember(candidates, settings.split, settings.memory)
+    else:
+        splits = assign(candidates, settings.split)
     splits = {name: splits[name] for name in identities}
     summary = _summary(found, candidates, splits)
     rows = sum(found.shots[name]["duration"] for name in splits if splits[name] == "train")
@@ -147,7 +152,7 @@ def write_dataset(
     def training() -> Iterator[Shot]:
         return (shot for shot in stored_shots(stores) if splits.get(shot.name) == "train")
 
-    recipe = fit_recipe(task, signals, preprocessing, training, rows * preprocessing.rate)
+    recipe = fit_recipe(settings.task, signals, preprocessing, training, rows * preprocessing.rate)
     with atomic(out) as folder:
         writers = {name: SplitWriter(folder / name) for name in SPLITS}
         for shot in stored_shots(stores):
@@ -182,8 +187,8 @@ def build_dataset(
     `memory` is a file that keeps each shot's split from one run to the next.
     """
     found, entries = survey(stores, signals, preprocessing), list_shots(shots, layout=signals)
-    parts = (task, shots, signals, split, preprocessing, stores, out, parents, memory)
-    summary = write_dataset(found, entries, *parts)
+    settings = DatasetSettings(task, shots, signals, split, preprocessing, parents, memory)
+    summary = write_dataset(found, entries, settings, stores, out)
     for cause in found.causes():
         print(f"set aside: {cause}")
     splits = [record["split"] for record in summary["shots"]]

@@ -13,7 +13,8 @@ from shotflow.config.datasets import Preprocessing
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
 from shotflow.datasets.fingerprint import Fingerprint, fingerprint
-from shotflow.datasets.odd_shots import Profiles, find_odd_shots
+from shotflow.datasets.majority import Profiles
+from shotflow.datasets.odd_shots import find_odd_shots
 from shotflow.datasets.prepare import grid_labels, has_inputs, measured_targets
 from shotflow.datasets.profile import profiles_of
 from shotflow.datasets.truth import model_labelled

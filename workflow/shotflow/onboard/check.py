@@ -11,7 +11,7 @@ import numpy as np
 
 from shotflow.config.shots import Shots
 from shotflow.config.study import Config, Study
-from shotflow.datasets.build import write_dataset
+from shotflow.datasets.build import DatasetSettings, write_dataset
 from shotflow.datasets.split import Candidate, EmptySplitError, assign
 from shotflow.datasets.survey import Survey, stored_shots, survey
 from shotflow.errors import ShotflowError
@@ -104,9 +104,11 @@ def _run_stages(study: Study, shots: Shots, count: int | None, work: Path, found
             f"{len(present) - len(tried)} shots were not read: --shots reads more"
         )
     parents = tuple(model.start_from for model in study.models.values() if model.start_from)
-    parts = (study.task, shots, study.signals, study.split, study.preprocessing)
+    settings = DatasetSettings(
+        study.task, shots, study.signals, study.split, study.preprocessing, parents
+    )
     try:
-        summary = write_dataset(surveyed, tried, *parts, stores, dataset, parents)
+        summary = write_dataset(surveyed, tried, settings, stores, dataset)
     except EmptySplitError:
         if len(tried) == len(present):
             raise

@@ -18,7 +18,6 @@ from shotflow.files import atomic
 class Progress:
     step: int = 0
     finished: bool = False
-    diverged: bool = False
     best_loss: float = math.inf
     checks_since_best: int = 0
     loss_sum: float = 0.0

@@ -77,7 +77,7 @@ def train(
         progress.loss_sum += loss.item()
         progress.finished = progress.step == settings.steps
         if not math.isfinite(progress.loss_sum):
-            progress.finished = progress.diverged = True
+            progress.finished = True
             print(f"{label} diverged at step {progress.step}", flush=True)
         elif progress.finished or progress.step % between == 0:
             network.eval()
