@@ -12,10 +12,19 @@ from shotflow.shots.dimensions import Dimensioned, Variable
 PACKING = ("scale_factor", "add_offset", "_Unsigned")
 
 
+def _described(variable: Any) -> Variable:
+    attrs = dict(variable.attrs)
+    # xarray unpacks what it opens, but leaves the valid range in packed units.
+    if variable.encoding.keys() & PACKING and attrs.keys() & LIMITS:
+        stored = np.dtype(variable.encoding.get("dtype", variable.dtype))
+        attrs["valid_range"] = np.array(valid_limits(variable.encoding | attrs, stored))
+    return Variable(variable, tuple(map(str, variable.dims)), attrs)
+
+
 class DatasetReader(Dimensioned):
     def __init__(self, dataset: Any) -> None:
         self.attrs = dataset.attrs
-        self.variables = {str(name): one for name, one in dataset.variables.items()}
+        self.variables = {str(name): _described(one) for name, one in dataset.variables.items()}
         super().__init__(Path())
 
     def open(self) -> None:
@@ -28,12 +37,4 @@ class DatasetReader(Dimensioned):
         return dict(self.attrs)
 
     def variable(self, name: str) -> Variable | None:
-        if (found := self.variables.get(name)) is None:
-            return None
-        attrs = dict(found.attrs)
-        # xarray unpacks what it opens, but leaves the valid range in packed units.
-        if found.encoding.keys() & PACKING and attrs.keys() & LIMITS:
-            stored = np.dtype(found.encoding.get("dtype", found.dtype))
-            low, high = valid_limits(found.encoding | attrs, stored)
-            attrs["valid_range"] = np.array([low, high])
-        return Variable(found, tuple(map(str, found.dims)), attrs)
+        return self.variables.get(name)

@@ -19,6 +19,8 @@ FAR_RATIO, FAR_STEPS = 4, 3
 
 def runs(mask: Array) -> Array:
     """The start and the stop (one past the end) of each run of True, a row a run."""
+    if not mask.any():  # the usual case, in a search for faults
+        return np.empty((0, 2), np.intp)
     padded = np.concatenate([[False], mask, [False]])
     return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 

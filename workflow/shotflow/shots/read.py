@@ -212,7 +212,7 @@ def from_dataset(dataset: Any, layout: Layout, optional: Collection[str] = ()) -
         }
         if "shotflow_format" in dataset.attrs:  # a store's signals are clean already
             own |= {"sign": 1, "fill": (), "file_unit": None, "gain": 1, "offset": 0}
-        elif key in dataset.variables and stated(dataset[key].attrs.get("units")):
+        elif key in dataset.variables and stated(dataset.variables[key].attrs.get("units")):
             # A gain's result is in the config's unit, whatever the counts are called.
             own["file_unit"] = None if signal.gain == 1 else signal.file_unit
         inputs[key] = signal.model_copy(update=own)
