@@ -20,6 +20,8 @@ import shotflow
 from shotflow.datasets.windows import covering_starts, cut
 from shotflow.deploy.card import Card
 from shotflow.deploy.model import Model
+from shotflow.export.graphs import Graph
+from shotflow.export.write import trace
 from shotflow.shots.shot import Shot, Trace
 from shotflow.simulate import compass, west
 from shotflow.training.network import build
@@ -29,22 +31,27 @@ UNSEEN_SEED = 987
 Runner = Callable[[np.ndarray], object]
 
 
+class Bare(Graph):
+    """A network alone. An export also scales its inputs and tests them, which would slow a peer."""
+
+    def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        return self.network(windows.transpose(1, 2) if self.recipe.task == "state" else windows)
+
+
 def paper_runners(like: Model, family: str, **params: object) -> dict[str, Runner]:
     """Functions from a batch of windows (window, time, input) to the paper's model's outputs."""
     network = build(like.recipe, family, params).eval().requires_grad_(False)
-    model = Model(Card(recipe=like.recipe, family=family, params=params), network)
+    bare = Bare(Card(recipe=like.recipe, family=family, params=params), network)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    with tempfile.TemporaryDirectory() as folder:
-        session = onnxruntime.InferenceSession(next(iter(model.export(folder))), options)
-
-    def in_torch(windows: np.ndarray) -> object:
-        tensor = torch.from_numpy(windows)
-        return network(tensor.mT if like.recipe.task == "state" else tensor)
+    example = {"inputs": np.zeros((2, like.recipe.window, network.n_inputs), np.float32)}
+    with tempfile.TemporaryDirectory() as folder, torch.no_grad():
+        trace(bare, path := Path(folder, "bare.onnx"), example, ["outputs"], "count")
+        session = onnxruntime.InferenceSession(path, options)
 
     torch.backends.mha.set_fastpath_enabled(False)  # it is the slower way for long, masked windows
     return {
-        "torch": in_torch,
+        "torch": lambda windows: bare(torch.from_numpy(windows)),
         "ONNX Runtime": lambda windows: session.run(None, {"inputs": windows}),
     }
 

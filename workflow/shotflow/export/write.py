@@ -88,7 +88,7 @@ def _transposed(graph: Any, windows: Any) -> Any:
     return graph.op("Transpose", windows, perm_i=[0, 2, 1])
 
 
-def _trace(
+def trace(
     graph: Graph, path: Path, example: dict[str, Array], outputs: list[str], axis: str | None
 ) -> None:
     """`axis` names the first axis of every input and output, if its length may vary."""
@@ -144,7 +144,7 @@ def _whole(model: Model, out: Path) -> dict[Path, float]:
         else:
             windows = torch.from_numpy(scaled.reshape(checked.shape))
             raw = network(windows.mT if recipe.task == "state" else windows)
-        _trace(graph, partial, {"inputs": traced}, outputs, "count")
+        trace(graph, partial, {"inputs": traced}, outputs, "count")
         return {path: _accept(model, path, _runner(partial)(checked)[0], graph.finish(raw).numpy())}
 
 
@@ -175,7 +175,7 @@ def _step(model: Model, out: Path, with_c: bool) -> dict[Path, float]:
 
     path, example = out / "step.onnx", {"samples": strides[0], "state": start}
     with torch.no_grad(), writing(path) as partial:
-        _trace(graph, partial, example, ["probabilities", "valid", "next_state"], None)
+        trace(graph, partial, example, ["probabilities", "valid", "next_state"], None)
         errors = {path: check(path, _runner(partial))}
     if with_c:
         with writing(out / "step.c") as partial:
