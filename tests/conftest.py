@@ -1,4 +1,5 @@
 import pytest
+import torch
 from hypothesis import settings
 
 from making import REPO, shotflow
@@ -13,3 +14,9 @@ def results(tmp_path_factory):
     out = tmp_path_factory.mktemp("run") / "my {results} & more"
     shotflow("run", "--config", REPO / "tests" / "tiny.yaml", "--out", out)
     return out
+
+
+@pytest.fixture(autouse=True)
+def exact_floats():
+    """Training flushes subnormal floats to zero, which Hypothesis will not draw under."""
+    torch.set_flush_denormal(False)
