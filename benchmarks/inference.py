@@ -18,13 +18,13 @@ import xarray as xr
 
 import shotflow
 from shotflow.datasets.windows import covering_starts, cut
-from shotflow.deploy.card import Card
-from shotflow.deploy.model import Model
-from shotflow.export.graphs import Graph
-from shotflow.export.write import trace
+from shotflow.models.card import Card
+from shotflow.models.export.graphs import Graph
+from shotflow.models.export.write import trace
+from shotflow.models.model import Model
+from shotflow.models.network import build
 from shotflow.shots.shot import Shot, Trace
 from shotflow.simulate import compass, west
-from shotflow.training.network import build
 from timing import Row, median, row, timings
 
 UNSEEN_SEED = 987

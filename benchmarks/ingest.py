@@ -20,8 +20,8 @@ from threadpoolctl import threadpool_limits
 from shotflow.config.datasets import Preprocessing
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
-from shotflow.shots.ingest import ingest
-from shotflow.shots.read import read_shot
+from shotflow.shots.ingest import ingest_shots
+from shotflow.shots.reading.read import read_shot
 from shotflow.shots.resample import to_grid
 from shotflow.shots.store import Store
 from shotflow.simulate.compass import write_shot
@@ -38,7 +38,7 @@ SHOTS, REPEATS = 12, 3
 def _ingest(folder: Path) -> None:
     store = Path(tempfile.mkdtemp(dir=folder), "store.zarr")
     with contextlib.redirect_stdout(io.StringIO()):
-        ingest(Shots(data=str(folder), pattern="{shot}.csv"), LAYOUT, store)
+        ingest_shots(Shots(data=str(folder), pattern="{shot}.csv"), LAYOUT, store)
     assert not Store(store).rejected
 
 

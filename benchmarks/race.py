@@ -20,9 +20,9 @@ from shotflow.config.models import ModelRecipe
 from shotflow.datasets.build import build_dataset
 from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.prepare import Prepared
-from shotflow.shots.ingest import ingest
+from shotflow.models.network import Lessons, build
+from shotflow.shots.ingest import ingest_shots
 from shotflow.training.loop import train
-from shotflow.training.network import Lessons, build
 from shotflow.training.settings import settle
 from timing import Row, row
 
@@ -54,7 +54,7 @@ def run(compass: Path, peer_python: str) -> Iterator[Row]:
     study = load(preset="compass-dalpha", data=str(compass)).studies["compass-dalpha"]
     with tempfile.TemporaryDirectory() as name:
         store, folder, windows = (Path(name, part) for part in ("s.zarr", "dataset", "peers.npz"))
-        ingest(study.shots, study.signals, store)
+        ingest_shots(study.shots, study.signals, store)
         build_dataset(
             "state", study.shots, study.signals, study.split, study.preprocessing, [store], folder
         )

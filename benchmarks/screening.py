@@ -13,9 +13,9 @@ from pathlib import Path
 from shotflow.config.signals import Layout
 from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.fingerprint import fingerprint, twin_groups
-from shotflow.datasets.odd_shots import find_odd_shots
-from shotflow.datasets.profile import profiles_of
-from shotflow.datasets.survey import stored_shots
+from shotflow.datasets.screening.odd_shots import find_odd_shots
+from shotflow.datasets.screening.profile import profiles_of
+from shotflow.datasets.screening.survey import stored_shots
 from shotflow.shots.shot import Shot
 
 REPEATS = 3

@@ -11,14 +11,14 @@ import torch
 from shotflow.config.base import check
 from shotflow.config.study import Study
 from shotflow.datasets.build import build_dataset
-from shotflow.datasets.envelope import Envelope
+from shotflow.datasets.limits.envelope import Envelope
 from shotflow.datasets.prepare import Recipe
 from shotflow.datasets.scaler import Scaler
-from shotflow.deploy.card import Card
-from shotflow.deploy.model import Model
-from shotflow.shots.ingest import ingest
+from shotflow.models.card import Card
+from shotflow.models.model import Model
+from shotflow.models.network import build
+from shotflow.shots.ingest import ingest_shots
 from shotflow.shots.shot import Shot, Trace
-from shotflow.training.network import build
 
 REPO = Path(__file__).parents[1]
 CLASSES = ("L", "H", "ELM_leading", "ELM_trailing")
@@ -117,7 +117,7 @@ def study_of(data, **changes):
 def dataset_of(data, out, **changes):
     """Call the first two stages without Snakemake."""
     study = check(Study, study_of(data, **changes))
-    ingest(study.shots, study.signals, out / "store.zarr")
+    ingest_shots(study.shots, study.signals, out / "store.zarr")
     parts = (study.shots, study.signals, study.split, study.preprocessing)
     build_dataset(study.task, *parts, [out / "store.zarr"], out / "dataset")
     return study, out / "dataset"

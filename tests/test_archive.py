@@ -8,7 +8,7 @@ import pytest
 import shotflow as package
 from making import CLASSES, shotflow
 from shotflow.config.labels import Labels
-from shotflow.shots.read import read_shot
+from shotflow.shots.reading.read import read_shot
 from shotflow.shots.shot import nearest
 from shotflow.state.toktagger import convert_labels
 

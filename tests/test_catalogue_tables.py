@@ -13,15 +13,15 @@ from making import CLASSES, recipe, untrained, write_shots
 from shotflow.config.labels import Labels
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
-from shotflow.deploy.calibration import Calibration, EventRule
-from shotflow.deploy.card import Card
-from shotflow.deploy.model import Model, Prediction
-from shotflow.deploy.weights import save_model
 from shotflow.errors import BadShotError
+from shotflow.models.card import Card
+from shotflow.models.model import Model, Prediction
+from shotflow.models.weights import save_model
 from shotflow.shots.shot import Shot, Trace
 from shotflow.state.archive import label_batch, tabulate
+from shotflow.state.calibration import Calibration, EventRule
 from shotflow.state.catalogue import write_catalogue
-from shotflow.state.events import tracker_of
+from shotflow.state.events.tracker import tracker_of
 
 STEP, START, GAP = 50e-6, 1.0, -1
 BASE = recipe()

@@ -11,14 +11,14 @@ import pytest
 from making import recipe, study_of, untrained, write_shots
 from shotflow import ShotflowError
 from shotflow.config.load import resolve
-from shotflow.deploy.weights import save_model
 from shotflow.files import read_json, write_text
+from shotflow.models.weights import save_model
 from shotflow.pipeline import hashes, libraries
 from shotflow.pipeline.guard import make_room
 from shotflow.pipeline.plan import Plan
 from shotflow.pipeline.receipts import write_receipt
 from shotflow.pipeline.stages import PRESETS_MARK
-from shotflow.shots.file_state import path_state
+from shotflow.shots.finding.file_state import path_state
 
 
 @pytest.fixture(autouse=True)

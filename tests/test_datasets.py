@@ -10,7 +10,7 @@ from shotflow.config.signals import Layout
 from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.scaler import Scaler
 from shotflow.datasets.windows import covering_starts, cut, overlap_average
-from shotflow.shots.listing import Entry, batches
+from shotflow.shots.finding.listing import Entry, batches
 from shotflow.shots.store import Store, StoreWriter
 
 

@@ -23,9 +23,9 @@ from fitting import (
 from making import untrained
 from shotflow.datasets.prepare import SETTLING
 from shotflow.errors import BadShotError, ShotflowError
-from shotflow.export.c_code import compiled
 from shotflow.shots.shot import Trace
-from shotflow.state.replay import replay
+from shotflow.state.realtime.c_code import compiled
+from shotflow.state.realtime.replay import replay
 
 DELAY = 8  # samples
 NOISE = np.random.default_rng(0).normal(0, 0.01, 10_000)

@@ -8,10 +8,10 @@ from making import dataset_of, study_of, write_shots
 from shotflow.config.experiments import Fit
 from shotflow.config.shots import Shots
 from shotflow.datasets.dataset import Dataset
-from shotflow.deploy.choose import choose_model
+from shotflow.evaluation.choose import choose_model
+from shotflow.evaluation.evaluate import compute_metrics, fit_baselines, score_model
 from shotflow.files import read_json, write_json
-from shotflow.pipeline.folders import StudyFolder
-from shotflow.report.evaluate import compute_metrics, fit_baselines, predict_test_shots
+from shotflow.folders import StudyFolder
 from shotflow.report.exhibit import draw_exhibit
 from shotflow.report.page import write_report
 from shotflow.report.results import Outline
@@ -45,7 +45,7 @@ def retrained(archive, root, added_rows):
     signals = study_of("")["signals"] | {"labels": {"table": str(table), "codes": ["L", "H"]}}
     folder = trained(archive / "raw", root, signals=signals)
     rows, baselines = folder.rows("model"), folder.rows("baselines")
-    predict_test_shots(folder.model, folder.dataset, rows)
+    score_model(folder.model, folder.dataset, rows)
     fit_baselines(0, folder.dataset, baselines)
     fits = [folder.fit(FIT.name)]
     compute_metrics("toy", fits, folder.model, rows, baselines, folder.dataset, folder.metrics)

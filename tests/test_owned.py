@@ -8,8 +8,8 @@ import pytest
 from making import recipe, untrained, wandering
 from shotflow import ShotflowError
 from shotflow.commands import use
-from shotflow.deploy.predict_files import predict_files
 from shotflow.files import atomic
+from shotflow.models.predict_files import predict_files
 from shotflow.owned import LEDGER, writing
 
 

@@ -10,9 +10,9 @@ import pytest
 import yaml
 
 from making import REPO, shotflow, study_of, write_shots
+from shotflow import sources
 from shotflow.config.load import load, resolve
 from shotflow.files import atomic
-from shotflow.pipeline import sources
 from shotflow.pipeline.plan import Plan
 
 
@@ -128,7 +128,7 @@ def test_damage_is_mended_and_the_users_files_are_kept_although_the_pipe_closes(
     [
         ("state/exhibits/confusion.py", {"exhibit-confusion"}),
         ("state/baselines.py", {"baselines"}),
-        ("state/stream.py", set()),
+        ("state/realtime/stream.py", set()),
         ("shots/readers/csv.py", {"ingest"}),
     ],
 )

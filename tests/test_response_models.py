@@ -7,9 +7,9 @@ from statsmodels.tsa.stattools import grangercausalitytests
 
 from making import as_shot, recipe, untrained, wandering
 from shotflow.datasets.prepare import Prepared
+from shotflow.models.network import Lessons, build
 from shotflow.response.causality import granger_tests, greatest_correlation, least_granger_p
 from shotflow.response.metrics import metrics
-from shotflow.training.network import Lessons, build
 
 SEES_AHEAD = dict.fromkeys(["mlp", "lstm", "encoder", "decoder"], False)
 SEES_AHEAD |= {"encoder_decoder": True, "unmasked_encoder": True}

@@ -13,8 +13,8 @@ from shotflow.config.models import ModelRecipe
 from shotflow.config.signals import Layout
 from shotflow.datasets.build import build_dataset
 from shotflow.datasets.dataset import Dataset
-from shotflow.deploy.inert import without_addresses
-from shotflow.report.evaluate import predict_test_shots
+from shotflow.evaluation.evaluate import score_model
+from shotflow.models.inert import without_addresses
 from shotflow.training.runs import run
 
 
@@ -45,7 +45,7 @@ def test_a_child_knows_its_parents_shots_and_is_tested_on_none_even_renamed(pare
         (raw / f"{shot + 100}.csv").write_text("\n".join(lines[:-1]))
         (raw / f"{shot}.csv").unlink()
     with pytest.raises(ShotflowError, match="has learned from the test shots 106, 107, 108"):
-        predict_test_shots(parent, dataset_of(raw, tmp_path)[1], tmp_path / "rows")
+        score_model(parent, dataset_of(raw, tmp_path)[1], tmp_path / "rows")
     data = child_dataset(raw, tmp_path, parent)
     assert [shot.name for shot in data.test] == ["14"]
     child = fit(data.folder, tmp_path / "child", parent)

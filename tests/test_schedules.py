@@ -8,7 +8,7 @@ import yaml
 from making import recipe, untrained
 from shotflow import ShotflowError
 from shotflow.config.signals import Layout
-from shotflow.datasets.envelope import Flag
+from shotflow.datasets.limits.envelope import Flag
 from shotflow.datasets.prepare import Recipe
 from shotflow.response.planning import output, planner
 

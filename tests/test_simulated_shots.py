@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from shotflow.datasets.envelope import Envelope
+from shotflow.datasets.limits.envelope import Envelope
 from shotflow.datasets.scaler import Scaler
 from shotflow.simulate import compass, west
 

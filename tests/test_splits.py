@@ -14,7 +14,7 @@ from shotflow.config.signals import Layout
 from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.fingerprint import fingerprint, twin_groups
 from shotflow.datasets.split import Candidate, assign, assign_and_remember
-from shotflow.shots.listing import Entry
+from shotflow.shots.finding.listing import Entry
 
 LAYOUT = Layout(inputs={"in0": {}, "in1": {}})
 

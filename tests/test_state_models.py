@@ -6,9 +6,9 @@ from torch.distributions import Normal, kl_divergence
 
 from making import CLASSES, as_shot, probabilities, recipe, untrained, wandering
 from shotflow.datasets.prepare import Prepared
+from shotflow.models.network import Lessons, build
 from shotflow.state.metrics import calibration_error, confusion, metrics, summary
 from shotflow.state.ssvae import ConditionalVae
-from shotflow.training.network import Lessons, build
 
 PAPER = ["dense", "cnn", "rnn", "crnn", "resnet", "inception"]
 

@@ -17,7 +17,7 @@ from shotflow.datasets.lineage import ShotIdentity, learned_among
 from shotflow.files import read_json, write_json
 from shotflow.shots.store import Store
 from shotflow.training.runs import best_run
-from shotflow.training.search import propose
+from shotflow.training.search import propose_trials
 
 ARCHIVES = sorted(Path(__file__).with_name("formats").glob("*.zip"))
 
@@ -54,7 +54,7 @@ def test_a_model_knows_the_shots_that_it_learned_from(stored):
 def test_the_sweep_goes_on(stored):
     trials = sorted(stored.glob("trial-*"))
     assert shotflow.load(best_run(trials)).recipe.task == stored.name
-    propose(stored.name, ModelRecipe(), 0, 1, trials, stored / "next.json")
+    propose_trials(stored.name, ModelRecipe(), 0, 1, trials, stored / "next.json")
     assert len(read_json(stored / "next.json")["proposals"]) == 2
 
 

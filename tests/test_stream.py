@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from making import as_shot, probabilities, recipe, untrained, wandering
 from shotflow import ShotflowError
-from shotflow.shots.clean import clean_values
+from shotflow.shots.reading.clean import clean_values
 
 CASES = {
     "decimating": {"stride": "200 us", "delay": "400 us"},

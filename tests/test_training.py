@@ -10,7 +10,7 @@ from shotflow.config.models import ModelRecipe
 from shotflow.files import read_json, write_json
 from shotflow.state.models.fast import FastNetwork
 from shotflow.training import loop, runs
-from shotflow.training.search import propose
+from shotflow.training.search import propose_trials
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +30,8 @@ def search(model, dataset, out, count):
     for number, folder in enumerate(trials):
         proposals = out / f"{number // 2}.json"
         if number % 2 == 0:
-            propose("state", model, 0, number // 2, trials[:number], proposals)
-        runs.trial("fast", model, 0, number, proposals, dataset, folder)
+            propose_trials("state", model, 0, number // 2, trials[:number], proposals)
+        runs.run_trial("fast", model, 0, number, proposals, dataset, folder)
     return [
         (folder / file).read_bytes()
         for folder in trials
@@ -112,7 +112,7 @@ def test_in_a_search_divergence_and_lack_of_memory_are_results(small, tmp_path, 
     failed = [tmp_path / "wild", tmp_path / "huge"]
     assert [file.name for folder in failed for file in folder.iterdir()] == ["result.json"] * 2
     assert runs.best_run([*failed, tmp_path / "sound"]).name == "sound"
-    propose("state", small[0], 0, 1, failed, tmp_path / "next.json")
+    propose_trials("state", small[0], 0, 1, failed, tmp_path / "next.json")
     assert len(read_json(tmp_path / "next.json")["proposals"]) == 2
     with pytest.raises(ShotflowError, match="every run of fast failed"):
         runs.best_run(failed)
@@ -137,7 +137,7 @@ def test_the_search_closes_in_on_the_best_setting(tmp_path):
     model = ModelRecipe(search={"parallel": 4, "space": {"dropout": {"low": 0.0, "high": 0.9}}})
     trials, misses = [], []
     for generation in range(10):
-        propose("state", model, 0, generation, trials, tmp_path / "asked.json")
+        propose_trials("state", model, 0, generation, trials, tmp_path / "asked.json")
         for proposed in read_json(tmp_path / "asked.json")["proposals"]:
             misses.append(abs(proposed.get("dropout", 0.1) - 0.7))
             trials.append(tmp_path / str(len(trials)))

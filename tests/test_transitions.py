@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from making import CLASSES, recipe
-from shotflow.deploy.calibration import Calibration, EventRule
-from shotflow.state.events import EventTracker, find_events
-from shotflow.state.transitions import (
+from shotflow.state.calibration import Calibration, EventRule
+from shotflow.state.events.tracker import EventTracker, find_events
+from shotflow.state.events.transitions import (
     candidate_rules,
     choose_rule,
     choose_rules,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from shotflow.shots import fetch
+from shotflow.shots.remote import fetch
 
 
 @pytest.fixture(autouse=True)

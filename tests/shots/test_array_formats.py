@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError, ShotflowError
-from shotflow.shots.read import from_dataset, read_shot, shots_in_file
+from shotflow.shots.reading.read import from_dataset, read_shot, shots_in_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 MS = 100 + np.arange(500.0)

@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from shotflow.config.datasets import Preprocessing
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError
-from shotflow.shots.clocks import Clock
-from shotflow.shots.read import from_dataset, read_shot
+from shotflow.shots.clocks.seconds import Clock
+from shotflow.shots.reading.read import from_dataset, read_shot
 from shotflow.shots.resample import to_grid
 
 N = np.arange(400)

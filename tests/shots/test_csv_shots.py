@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError
-from shotflow.shots import plain_numbers
-from shotflow.shots.read import read_shot, shots_in_file
-from shotflow.shots.table import open_table
+from shotflow.shots.reading.read import read_shot, shots_in_file
+from shotflow.shots.text import plain_numbers
+from shotflow.shots.text.table import open_table
 
 LAYOUT = Layout(time_unit="ms", inputs={"d_alpha": {}, "ip": {"unit": "kA", "file_unit": "A"}})
 CLEAN = "time,d_alpha,ip\n1.5,0.25,-1000\n2.5,,2000\n3.5,0.75,3000\n"
@@ -115,7 +115,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 def test_a_clean_file_loads_no_heavy_library(tmp_path):
     read(tmp_path, CLEAN)
     code = (
-        "import sys; from shotflow.shots.read import Layout, read_shot;"
+        "import sys; from shotflow.shots.reading.read import Layout, read_shot;"
         "read_shot(sys.argv[1], Layout(time_unit='ms', inputs={'ip': {}}));"
         "print({'pandas', 'scipy', 'bs4', 'xarray', 'zarr', 'numba'} & set(sys.modules))"
     )

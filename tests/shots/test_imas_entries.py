@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError
 from shotflow.onboard.contents import contents
-from shotflow.shots.read import read_shot
+from shotflow.shots.reading.read import read_shot
 
 imas = pytest.importorskip("imas")
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")

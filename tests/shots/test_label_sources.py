@@ -5,7 +5,7 @@ import pytest
 
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError, ShotflowError
-from shotflow.shots.read import read_shot
+from shotflow.shots.reading.read import read_shot
 from shotflow.state.toktagger import convert_labels
 
 HEIGHT = [0, 0, 1, 3, 1, 2, 1, 0, 0, 0]

@@ -10,9 +10,9 @@ from shotflow.config.load import load
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError
 from shotflow.locations import ROOT
-from shotflow.shots.ingest import ingest, read_entry
-from shotflow.shots.listing import list_shots
-from shotflow.shots.read import from_dataset, read_shot
+from shotflow.shots.finding.listing import list_shots
+from shotflow.shots.ingest import ingest_shots, read_entry
+from shotflow.shots.reading.read import from_dataset, read_shot
 from shotflow.shots.store import Store
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
@@ -154,7 +154,7 @@ def test_real_files_go_through_ingest(real_data, tmp_path, name, folder, count):
     example = ROOT / "docs" / "examples" / f"{name}.yaml"
     source = {"path": example} if example.exists() else {"preset": name}
     found = load(**source, data=str(real_data / folder)).studies[name]
-    ingest(found.shots, found.signals, tmp_path / "out")
+    ingest_shots(found.shots, found.signals, tmp_path / "out")
     shots = list(Store(tmp_path / "out"))
     assert len(shots) == count
     if name == "cmod":

@@ -11,10 +11,10 @@ from making import recipe, untrained
 from shotflow import ShotflowError, load
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
-from shotflow.deploy.weights import save_model
 from shotflow.errors import BadShotError
-from shotflow.shots.mdsplus_paths import is_plain_node
-from shotflow.shots.read import read_shot
+from shotflow.models.weights import save_model
+from shotflow.shots.reading.mdsplus_paths import is_plain_node
+from shotflow.shots.reading.read import read_shot
 from shotflow.state.archive import label_batch
 
 SIGNAL, FLOATS = 195, 52

@@ -5,7 +5,7 @@ import pytest
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError, ShotflowError
-from shotflow.shots.ingest import ingest
+from shotflow.shots.ingest import ingest_shots
 from shotflow.shots.store import Store
 
 LAYOUT = Layout(time_unit="s", inputs={"x": {}})
@@ -30,7 +30,7 @@ def sheet(server, tmp_path):
 def test_downloads_are_retried_checked_and_cached(server, sheet, tmp_path):
     server.faults += [503, "cut"]
     for _ in range(2):
-        ingest(Shots(sheet=sheet), LAYOUT, tmp_path / "out")
+        ingest_shots(Shots(sheet=sheet), LAYOUT, tmp_path / "out")
     found = Store(tmp_path / "out")
     assert [(one["sha256"], one["file"]) for one in found.shots] == [
         (HASH, f"{server.url}/a%20b.csv")
@@ -43,7 +43,7 @@ def test_downloads_are_retried_checked_and_cached(server, sheet, tmp_path):
 def test_a_failing_network_fails_the_job(server, sheet, tmp_path, faults):
     server.faults += faults
     with pytest.raises(ShotflowError, match="check the address") as caught:
-        ingest(Shots(sheet=sheet), LAYOUT, tmp_path / "out")
+        ingest_shots(Shots(sheet=sheet), LAYOUT, tmp_path / "out")
     assert not isinstance(caught.value, BadShotError) and not (tmp_path / "out").exists()
 
 
@@ -51,13 +51,13 @@ def test_a_full_disk_fails_the_job(sheet, tmp_path, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("shotflow.shots.fetch._save", full)
+    monkeypatch.setattr("shotflow.shots.remote.fetch._save", full)
     with pytest.raises(OSError, match="No space"):
-        ingest(Shots(sheet=sheet), LAYOUT, tmp_path / "out")
+        ingest_shots(Shots(sheet=sheet), LAYOUT, tmp_path / "out")
 
 
 def test_local_files_come_before_the_urls(server, sheet, tmp_path):
-    ingest(Shots(sheet=sheet, data=str(server.folder)), LAYOUT, tmp_path / "out")
+    ingest_shots(Shots(sheet=sheet, data=str(server.folder)), LAYOUT, tmp_path / "out")
     found = Store(tmp_path / "out")
     assert [one["shot"] for one in found.rejected] == ["1", "2", "3"] and not server.asked
     assert "SHA-256" in found.rejected[1]["reason"]
@@ -68,7 +68,9 @@ def test_s3_is_anonymous_without_keys(server, tmp_path, monkeypatch):
     (server.folder / "bucket").mkdir()
     (server.folder / "bucket" / "1.csv").write_bytes(TEXT)
     server.faults.append(503)
-    ingest(Shots(data="s3://bucket", pattern="{shot}.csv", fetch=["1-2"]), LAYOUT, tmp_path / "out")
+    ingest_shots(
+        Shots(data="s3://bucket", pattern="{shot}.csv", fetch=["1-2"]), LAYOUT, tmp_path / "out"
+    )
     found = Store(tmp_path / "out")
     assert [list(shot.signals["x"].values) for shot in found] == [[1, 2]]
     assert "has no" in found.rejected[0]["reason"] and not server.signed

@@ -6,8 +6,8 @@ import pytest
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
 from shotflow.errors import ShotflowError
-from shotflow.shots.file_state import file_state
-from shotflow.shots.listing import Entry, batches, list_shots
+from shotflow.shots.finding.file_state import file_state
+from shotflow.shots.finding.listing import Entry, batches, list_shots
 
 
 def touch(folder, *names):

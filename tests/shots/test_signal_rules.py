@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError, ShotflowError
-from shotflow.shots.read import read_shot
+from shotflow.shots.reading.read import read_shot
 from shotflow.units import factor
 
 NAN = np.nan

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
 from shotflow.shots import store
-from shotflow.shots.ingest import ingest
-from shotflow.shots.read import from_dataset
+from shotflow.shots.ingest import ingest_shots
+from shotflow.shots.reading.read import from_dataset
 from shotflow.shots.store import Store
 
 INPUTS = {
@@ -21,7 +21,7 @@ LAYOUT = Layout(time_unit="s", inputs=INPUTS, labels={"codes": {0: "L", 1: "H"}}
 
 
 def ingested(folder):
-    ingest(Shots(data=str(folder), pattern="{shot}.npz"), LAYOUT, folder / "out")
+    ingest_shots(Shots(data=str(folder), pattern="{shot}.npz"), LAYOUT, folder / "out")
     return Store(folder / "out")
 
 

@@ -11,7 +11,7 @@ from shotflow.errors import ShotflowError
 from shotflow.onboard.contents import contents
 from shotflow.onboard.guess import Choices
 from shotflow.onboard.starter import write_starter
-from shotflow.shots.read import read_shot
+from shotflow.shots.reading.read import read_shot
 
 TIME = np.arange(40) / 1000
 

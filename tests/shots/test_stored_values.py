@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError
 from shotflow.onboard.contents import contents
-from shotflow.shots.read import from_dataset, read_shot, shots_in_file
+from shotflow.shots.reading.read import from_dataset, read_shot, shots_in_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 NAN = np.nan

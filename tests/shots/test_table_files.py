@@ -15,10 +15,10 @@ from pyarrow import parquet
 from shotflow.config.signals import Layout
 from shotflow.decoding import decode
 from shotflow.errors import BadShotError
+from shotflow.shots.finding.sheet import read_sheet
 from shotflow.shots.formats import default_name
-from shotflow.shots.read import read_shot
 from shotflow.shots.reader import open_reader
-from shotflow.shots.sheet import read_sheet
+from shotflow.shots.reading.read import read_shot
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 ROWS = [["time [µs]", "I [µA]"], [1, 2.5], [2, None], [3, 4]]
@@ -90,8 +90,8 @@ def test_packed_files_that_are_too_large_or_damaged(tmp_path, monkeypatch):
     packed = gzip.compress(b"t,x\n" + b"1,2\n" * 2**19)
     with pytest.raises(BadShotError, match="cut short"):
         trace(tmp_path / "7.csv.gz", packed[:-20])
-    monkeypatch.setattr("shotflow.shots.table_files.MAX_UNPACKED_BYTES", 2**20)
-    monkeypatch.setattr("shotflow.shots.table_files.MAX_WORKBOOK_BYTES", 2**20)
+    monkeypatch.setattr("shotflow.shots.text.table_files.MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr("shotflow.shots.text.table_files.MAX_WORKBOOK_BYTES", 2**20)
     with zipfile.ZipFile(tmp_path / "7.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", bytes(2**21))
     for name, content in (("7.csv.gz", packed), ("7.xlsx", None)):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError, ShotflowError
-from shotflow.shots.read import read_shot
+from shotflow.shots.reading.read import read_shot
 
 N = np.arange(40)
 PULSE = np.where((N > 22) & (N < 35), 2.0, 0)  # its first two chunks are all zero

@@ -10,7 +10,7 @@ from snakemake.logging import logger
 from shotflow import ShotflowError
 from shotflow.config.load import resolve
 from shotflow.locations import PACKAGE
-from shotflow.pipeline.folders import CATALOGUE, StudyFolder
+from shotflow.folders import CATALOGUE, StudyFolder
 from shotflow.pipeline.guard import claim, make_room
 from shotflow.pipeline.pipes import outlive_closed_pipes
 from shotflow.pipeline.plan import Plan

@@ -18,7 +18,7 @@ rule score_model:
         model=planned(lambda study, _: study.folder.model),
     shell:
         stage(
-            "predict_test_shots",
+            "score_model",
             "--model {params.model:q} --dataset {input.dataset:q} --out {output:q}",
         )
 
@@ -41,7 +41,7 @@ rule score_fit:
         runtime=growing(30),
     shell:
         stage(
-            "predict_test_shots",
+            "score_model",
             "--model {input.model:q} --dataset {input.dataset:q} --out {output:q}",
         )
 

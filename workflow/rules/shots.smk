@@ -14,7 +14,7 @@ rule simulate_shots:
         runtime=growing(30),
     shell:
         stage(
-            "simulate",
+            "simulate_shots",
             "--out {output:q}",
         )
 
@@ -37,6 +37,6 @@ rule ingest_shots:
         runtime=growing(60),
     shell:
         stage(
-            "ingest",
+            "ingest_shots",
             "--batch {wildcards.batch} --out {output:q}",
         )

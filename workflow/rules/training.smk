@@ -16,7 +16,7 @@ rule propose_trials:
         runtime=growing(10),
     shell:
         stage(
-            "propose",
+            "propose_trials",
             "--generation {wildcards.generation} --trials {input.trials:q} --out {output:q}",
         )
 
@@ -41,7 +41,7 @@ rule run_trial:
         checkpoints=planned(lambda study, _: study.folder.checkpoints),
     shell:
         stage(
-            "trial",
+            "run_trial",
             "--number {wildcards.number} --proposals {input.proposals:q}"
             " --dataset {input.dataset:q} --checkpoints {params.checkpoints:q}"
             " --out {output:q}",
@@ -69,7 +69,7 @@ rule fit_model:
         checkpoints=planned(lambda study, _: study.folder.checkpoints),
     shell:
         stage(
-            "fit",
+            "fit_model",
             "--trials {input.trials:q} --teachers {input.teachers:q}"
             " --dataset {input.dataset:q} --checkpoints {params.checkpoints:q}"
             " --out {output:q}",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from shotflow.errors import ShotflowError
 
 if TYPE_CHECKING:
-    from shotflow.deploy.model import Model
+    from shotflow.models.model import Model
 
 __version__ = "0.2.0"
 __all__ = ["ShotflowError", "load"]
@@ -19,6 +19,6 @@ def load(path: str | PathLike[str], trust_expressions: bool = False) -> Model:
 
     `trust_expressions` lets an MDSplus server evaluate the model's paths that are TDI code.
     """
-    from shotflow.deploy.model import Model
+    from shotflow.models.model import Model
 
     return Model.open(path, trust_expressions)

@@ -15,8 +15,8 @@ from pydantic.fields import FieldInfo
 from shotflow.config.base import Duration, Hertz, Seconds
 from shotflow.config.study import Config
 from shotflow.files import plain
+from shotflow.models.network import family_class
 from shotflow.response.planning.schedule import Schedule
-from shotflow.training.network import family_class
 
 INTRO = """# Config reference
 

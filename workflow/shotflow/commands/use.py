@@ -19,7 +19,7 @@ def predict(
     out: Out,
 ) -> None:
     """Write each file's prediction, events and flags as CSV."""
-    from shotflow.deploy.predict_files import predict_files
+    from shotflow.models.predict_files import predict_files
 
     predict_files(shotflow.load(model), files, out)
 
@@ -34,7 +34,7 @@ def replay(
 ) -> None:
     """Play a shot through the real-time stream, and show the latency of its decisions."""
     from shotflow.owned import writing
-    from shotflow.state import replay
+    from shotflow.state.realtime import replay
 
     loaded = shotflow.load(model)
     result = replay.replay(loaded, loaded.read(file))

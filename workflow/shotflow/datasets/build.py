@@ -16,12 +16,12 @@ from shotflow.datasets.fingerprint import twin_groups
 from shotflow.datasets.fit_recipe import fit_recipe, with_envelope
 from shotflow.datasets.lineage import ShotIdentity, joined, learned_among
 from shotflow.datasets.prepare import Prepared, Recipe, grid_labels, measured_targets
+from shotflow.datasets.screening.survey import Survey, refuse_unsound_study, stored_shots, survey
 from shotflow.datasets.split import Candidate, assign, assign_and_remember
-from shotflow.datasets.survey import Survey, refuse_unsound_study, stored_shots, survey
 from shotflow.datasets.truth import is_model_labelled, model_labelled
-from shotflow.deploy.card import read_card
 from shotflow.files import atomic, write_json
-from shotflow.shots.listing import Entry, list_shots
+from shotflow.models.card import read_card
+from shotflow.shots.finding.listing import Entry, list_shots
 from shotflow.shots.shot import UNLABELLED, Shot
 from shotflow.spreadsheets import write_csv
 

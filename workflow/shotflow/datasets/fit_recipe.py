@@ -8,8 +8,8 @@ import numpy as np
 from shotflow.config.base import Task
 from shotflow.config.datasets import Preprocessing
 from shotflow.config.signals import Layout
-from shotflow.datasets.envelope import Envelope
-from shotflow.datasets.fit_limits import MeasuredFacts, RawFacts, fit_limits, fit_measured
+from shotflow.datasets.limits.envelope import Envelope
+from shotflow.datasets.limits.fit import MeasuredFacts, RawFacts, fit_limits, fit_measured
 from shotflow.datasets.prepare import Prepared, Recipe, has_inputs, measured_targets
 from shotflow.datasets.scaler import Scaler
 from shotflow.errors import ShotflowError

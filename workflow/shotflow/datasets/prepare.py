@@ -7,8 +7,8 @@ import numpy as np
 from shotflow.config.base import Frozen, Task
 from shotflow.config.datasets import Preprocessing
 from shotflow.config.signals import Layout
-from shotflow.datasets.envelope import Envelope, Flag
-from shotflow.datasets.input_limits import InputLimits, Measured, limits_from_envelope
+from shotflow.datasets.limits.envelope import Envelope, Flag
+from shotflow.datasets.limits.input_limits import InputLimits, Measured, limits_from_envelope
 from shotflow.datasets.scaler import Scaler
 from shotflow.shots.resample import Gridded, to_grid
 from shotflow.shots.shot import UNLABELLED, Array, Shot, nearest

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from shotflow.config.datasets import Split
 from shotflow.errors import ShotflowError
 from shotflow.files import digest, read_json, write_json
-from shotflow.shots.listing import Entry
+from shotflow.shots.finding.listing import Entry
 
 MOST_HELD_OUT_FIRST = ("test", "validation", "train", "unlabelled")
 

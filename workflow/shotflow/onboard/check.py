@@ -12,15 +12,15 @@ import numpy as np
 from shotflow.config.shots import Shots
 from shotflow.config.study import Config, Study
 from shotflow.datasets.build import DatasetSettings, write_dataset
+from shotflow.datasets.screening.survey import Survey, stored_shots, survey
 from shotflow.datasets.split import Candidate, EmptySplitError, assign
-from shotflow.datasets.survey import Survey, stored_shots, survey
 from shotflow.errors import ShotflowError
 from shotflow.onboard.overview import overview
 from shotflow.pipeline.plan import Plan
+from shotflow.shots.finding.listing import Entry, list_shots
 from shotflow.shots.formats import is_url
 from shotflow.shots.ingest import store_shots
-from shotflow.shots.listing import Entry, list_shots
-from shotflow.simulate.write import simulate
+from shotflow.simulate.write import simulate_shots
 from shotflow.training.rehearsal import check_settings, rehearse
 
 MOST_SHOTS, MOST_BYTES = 1000, 2**30  # that are read unless the user says how many
@@ -130,7 +130,7 @@ def check_study(study: Study, count: int | None = None) -> Findings:
         shots, work = study.shots.model_copy(update={"simulate": None}), Path(folder)
         try:
             if study.shots.simulate and not shots.data:
-                simulate(study.shots.simulate, work / "raw")
+                simulate_shots(study.shots.simulate, work / "raw")
                 shots = study.shots.model_copy(update={"data": f"{work}/raw", "simulated": True})
             _run_stages(study, shots, count, work, found)
         except ShotflowError as error:

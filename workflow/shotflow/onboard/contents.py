@@ -11,15 +11,15 @@ from shotflow.config.locator import Locator
 from shotflow.config.signals import Layout, Signal
 from shotflow.errors import BadShotError
 from shotflow.onboard.columns import aligned
-from shotflow.shots.arrays import text
-from shotflow.shots.clean import COUNTS
-from shotflow.shots.clocks import time_unit
-from shotflow.shots.labels import whole_codes
-from shotflow.shots.listing import shot_order
+from shotflow.shots.clocks.seconds import time_unit
+from shotflow.shots.finding.listing import shot_order
+from shotflow.shots.labels.codes import whole_codes
 from shotflow.shots.names import CLOCKS, SHOT_COLUMNS, loose
 from shotflow.shots.reader import Raw, open_reader, reading
+from shotflow.shots.reading.arrays import text
+from shotflow.shots.reading.clean import COUNTS
+from shotflow.shots.reading.source import Located, Source
 from shotflow.shots.shot import Array, Trace
-from shotflow.shots.source import Located, Source
 from shotflow.units import stated
 
 MOST_CHANNELS = 40

@@ -12,10 +12,10 @@ from shotflow.errors import BadShotError, ShotflowError
 from shotflow.files import write_text
 from shotflow.onboard.contents import Contents, contents
 from shotflow.onboard.guess import GUESS, Choices, Draft, draft, quoted
-from shotflow.shots.folder import numbers_in, possible_shots
+from shotflow.shots.finding.folder import numbers_in, possible_shots
+from shotflow.shots.finding.pattern import find_files
 from shotflow.shots.formats import WORKBOOKS, default_name, ending_of, format_of, whole
 from shotflow.shots.names import safe_name
-from shotflow.shots.pattern import find_files
 from shotflow.spreadsheets import write_csv
 
 SAMPLED = 8  # files that are opened

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from shotflow.pipeline.folders import StudyFolder
+from shotflow.folders import StudyFolder
 from shotflow.pipeline.hashes import Hashes
 from shotflow.pipeline.receipts import Receipt, read_receipts
 from shotflow.snapshot import snapshot

@@ -17,8 +17,8 @@ from filelock import SoftFileLock, Timeout
 
 from shotflow.errors import ShotflowError
 from shotflow.files import PARTIAL, remove, write_text
+from shotflow.folders import run_folder
 from shotflow.pipeline.custody import Custody
-from shotflow.pipeline.folders import run_folder
 from shotflow.pipeline.part import Part
 
 RUN_VARIABLE = "SHOTFLOW_RUN"

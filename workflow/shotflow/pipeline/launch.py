@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 
 from shotflow.config.load import absolute, anchor, read_yaml, resolve
 from shotflow.files import digest, write_json
+from shotflow.folders import run_folder
 from shotflow.locations import PROFILES, ROOT
-from shotflow.pipeline.folders import run_folder
 from shotflow.pipeline.refusals import refuse_inputs_inside_outputs
 
 PATH_OPTIONS = ("--report", "--profile", "--workflow-profile", "--conda-prefix")

@@ -10,14 +10,14 @@ READING = (
 TRAINING = ("numpy", "torch")
 PREDICTING = (*TRAINING, "scipy", "numba")
 LIBRARIES = {
-    "simulate": ("numpy", "scipy"),
-    "ingest": READING,
+    "simulate_shots": ("numpy", "scipy"),
+    "ingest_shots": READING,
     "build_dataset": ("numpy", "scipy", "numba"),
-    "propose": ("numpy", "optuna"),
-    "trial": TRAINING,
-    "fit": TRAINING,
+    "propose_trials": ("numpy", "optuna"),
+    "run_trial": TRAINING,
+    "fit_model": TRAINING,
     "choose_model": PREDICTING,
-    "predict_test_shots": PREDICTING,
+    "score_model": PREDICTING,
     "fit_baselines": ("numpy", "scipy", "scikit-learn"),
     "compute_metrics": (*PREDICTING, "scikit-learn"),
     "draw_exhibit": (*PREDICTING, "scikit-learn", "pandas", "matplotlib"),

@@ -13,17 +13,17 @@ from pydantic import BaseModel
 
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
-from shotflow.deploy.card import CARD, WEIGHTS, model_folder
 from shotflow.files import digest, plain, sha256
+from shotflow.folders import CARD, WEIGHTS, StudyFolder, run_folder
+from shotflow.models.card import model_folder
 from shotflow.pipeline.custody import Custody
-from shotflow.pipeline.folders import StudyFolder, run_folder
 from shotflow.pipeline.hashes import Hashes
 from shotflow.pipeline.libraries import library_versions
-from shotflow.pipeline.sources import source_hash
 from shotflow.pipeline.stages import PRESETS_JSON, PRESETS_MARK, STAGES
-from shotflow.shots.file_state import file_state, raw_locations
+from shotflow.shots.finding.file_state import file_state, raw_locations
+from shotflow.shots.finding.listing import batches, list_shots
 from shotflow.shots.formats import is_url, whole
-from shotflow.shots.listing import batches, list_shots
+from shotflow.sources import source_hash
 
 READERS = "shotflow.shots.readers.*"
 
@@ -81,7 +81,14 @@ class Part:
         return [sha256(file) for file in files]
 
     def add_batches(
-        self, stage: str, code: tuple[str, ...], shots: Shots, layout: Layout, /, **settings: Any
+        self,
+        key: str,
+        stage: str,
+        code: tuple[str, ...],
+        shots: Shots,
+        layout: Layout,
+        /,
+        **settings: Any,
     ) -> None:
         """A job a batch, which a new or changed shot in another batch leaves alone."""
         self.entries = list_shots(shots, layout=layout)
@@ -103,7 +110,7 @@ class Part:
                 for entry in entries
             ]
             watched = (shared, digest(files))
-            self.add(f"{stage}-{batch}", stage, (READERS, *code), watched, shots=shots, **settings)
+            self.add(f"{key}-{batch}", stage, (READERS, *code), watched, shots=shots, **settings)
 
     def lenders(self, inputs: list[Path]) -> list[Path]:
         """Other studies' outputs, which must be made before these inputs are read."""

@@ -6,13 +6,13 @@ from typing import Any
 
 from shotflow.config.experiments import Fit
 from shotflow.config.study import Archive, Config, Study
-from shotflow.deploy.card import read_card
-from shotflow.deploy.inert import with_label_table
 from shotflow.errors import ShotflowError
 from shotflow.files import digest, sha256
+from shotflow.folders import CATALOGUE
 from shotflow.locations import PACKAGE
+from shotflow.models.card import read_card
+from shotflow.models.inert import with_label_table
 from shotflow.pipeline import refusals
-from shotflow.pipeline.folders import CATALOGUE
 from shotflow.pipeline.part import Part, code_hash
 from shotflow.report.contents import exhibit_module, exhibits_of
 
@@ -23,12 +23,12 @@ class StudyPlan(Part):
         self.study, task, seed = study, study.task, study.seed
         shots = study.shots
         if shots.simulate and not shots.data:
-            self.add("simulate", "simulate", simulation=shots.simulate)
+            self.add("simulate", "simulate_shots", simulation=shots.simulate)
             raw = str(self.folder.raw.absolute())
             shots = shots.model_copy(update={"data": raw, "simulated": True})
         else:
             shots = shots.model_copy(update={"simulate": None})
-        self.add_batches("ingest", (), shots, study.signals, signals=study.signals)
+        self.add_batches("ingest", "ingest_shots", (), shots, study.signals, signals=study.signals)
         parts = {
             "signals": study.signals,
             "split": study.split,
@@ -59,7 +59,7 @@ class StudyPlan(Part):
         scoring = (f"shotflow.{task}.task", *families)
         competing = [fit.name for fit in study.fits]
         self.add("model", "choose_model", scoring, competing, study=self.name)
-        self.add("predict", "predict_test_shots", scoring)
+        self.add("predict", "score_model", scoring)
         self.add("baselines", "fit_baselines", (f"shotflow.{task}.baselines",), seed=seed)
         self.add("metrics", "compute_metrics", scoring, study=self.name)
         self.add("provenance", "record_provenance", config=study)
@@ -115,10 +115,12 @@ class StudyPlan(Part):
             model.model_dump(exclude=apart),
             sorted(model.training.model_fields_set),
         ]
-        code = code_hash("trial", family)
+        code = code_hash("run_trial", family)
         shared = {"model": model, "seed": seed}
-        self.add(f"propose-{name}", "propose", (family,), searched, task=self.study.task, **shared)
-        self.add(f"trial-{name}", "trial", (family,), searched, name=name, code=code, **shared)
+        self.add(
+            f"propose-{name}", "propose_trials", (family,), searched, task=self.study.task, **shared
+        )
+        self.add(f"trial-{name}", "run_trial", (family,), searched, name=name, code=code, **shared)
         for key, fit in self.fits.items():
             if fit.model == name:
                 watched = (
@@ -127,7 +129,13 @@ class StudyPlan(Part):
                     fit.distilled and (model.distil, model.seeds),
                 )
                 self.add(
-                    f"fit-{key}", "fit", (family,), watched, conditions=fit, code=code, **shared
+                    f"fit-{key}",
+                    "fit_model",
+                    (family,),
+                    watched,
+                    conditions=fit,
+                    code=code,
+                    **shared,
                 )
 
     def trials(self, model: str, generations: int | None = None) -> list[Path]:
@@ -174,7 +182,7 @@ class ArchivePlan(Part):
         settings = archive.model_dump(exclude={"shots"})
         settings["model_hash"] = digest(self.read_model(archive.model))
         layout = with_label_table(card.recipe.signals, archive.table)
-        self.add_batches("label_batch", code, archive.shots, layout, **settings)
+        self.add_batches("label_batch", "label_batch", code, archive.shots, layout, **settings)
         self.add("catalogue", "write_catalogue", (), list(self.batches))
         for batch in self.batches:
             self.writes(f"label_batch-{batch}", self.folder.part(batch))

@@ -7,7 +7,7 @@ from pathlib import Path
 from shotflow.config.study import Config
 from shotflow.errors import ShotflowError
 from shotflow.files import sha256
-from shotflow.pipeline.folders import StudyFolder
+from shotflow.folders import StudyFolder
 from shotflow.pipeline.overlap import Places
 from shotflow.snapshot import files_in
 

@@ -10,9 +10,9 @@ from shotflow.config.base import Frozen
 from shotflow.config.experiments import Experiments, Fit
 from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.prepare import Prepared
+from shotflow.evaluation.rows import Rows, load_baselines, load_rows
 from shotflow.files import read_json
-from shotflow.pipeline.folders import StudyFolder
-from shotflow.report.rows import Rows, load_baselines, load_rows
+from shotflow.folders import StudyFolder
 from shotflow.report.style import with_unit
 
 
@@ -42,7 +42,7 @@ class Results:
     @staticmethod
     def load(folder: Path) -> tuple[Any, Any]:
         # Most exhibits need no network, and torch takes a second to load.
-        from shotflow.deploy.weights import load_model
+        from shotflow.models.weights import load_model
 
         return load_model(folder)
 

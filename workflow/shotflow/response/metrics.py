@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from shotflow.datasets.prepare import Recipe
-from shotflow.report.rows import per_shot
+from shotflow.evaluation.rows import per_shot
 from shotflow.shots.shot import Array
 
 

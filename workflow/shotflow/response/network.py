@@ -6,9 +6,9 @@ import numpy as np
 import torch
 
 from shotflow.datasets.prepare import Prepared
+from shotflow.models.network import Network
 from shotflow.response.metrics import mean
 from shotflow.shots.shot import Array
-from shotflow.training.network import Network
 
 
 def interpolate(values: Array, position: Array) -> Array:

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from shotflow.datasets.envelope import Flag
+from shotflow.datasets.limits.envelope import Flag
 from shotflow.datasets.prepare import Prepared, Recipe
-from shotflow.deploy.calibration import Calibration
 from shotflow.response.metrics import metrics
 from shotflow.response.network import ResponseNetwork
 from shotflow.shots.shot import Array
+from shotflow.state.calibration import Calibration
 
 __all__ = ["HEADLINE", "calibrate", "columns", "metrics", "score_rows"]
 HEADLINE = "mse"

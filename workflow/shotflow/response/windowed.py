@@ -9,9 +9,9 @@ from torch import Tensor
 from shotflow.config.models import Range, Space
 from shotflow.datasets.prepare import Prepared
 from shotflow.datasets.windows import WindowPool, covering_starts, cut, overlap_average
+from shotflow.models.network import Lessons, Objective
 from shotflow.response.network import Curves, ResponseNetwork, dense_targets
 from shotflow.shots.shot import Array
-from shotflow.training.network import Lessons, Objective
 
 SAMPLES_AT_ONCE = 1024
 PAPER_SPACE: Space = {

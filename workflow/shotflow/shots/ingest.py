@@ -10,12 +10,12 @@ from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError
 from shotflow.files import atomic, sha256
 from shotflow.provenance import versions
-from shotflow.shots.fetch import download
-from shotflow.shots.file_state import path_state
+from shotflow.shots.finding.file_state import path_state
+from shotflow.shots.finding.listing import Entry, batches, list_shots
 from shotflow.shots.formats import format_of, is_url
-from shotflow.shots.listing import Entry, batches, list_shots
-from shotflow.shots.read import read_shot
 from shotflow.shots.reader import reading, shown
+from shotflow.shots.reading.read import read_shot
+from shotflow.shots.remote.fetch import download
 from shotflow.shots.shot import Shot
 
 SHARDED_FROM = 2000  # shots in a study
@@ -99,7 +99,7 @@ def store_shots(
     print(f"{len(writer.shots)} shots stored, {len(writer.rejected)} set aside")
 
 
-def ingest(shots: Shots, signals: Layout, out: Path, batch: str | None = None) -> None:
+def ingest_shots(shots: Shots, signals: Layout, out: Path, batch: str | None = None) -> None:
     """Write one batch, or all shots, to the store `out`."""
     entries = list_shots(shots, signals)
     chosen = entries if batch is None else batches(entries, shots.batch)[batch]

@@ -12,9 +12,9 @@ from typing import Any
 
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.plugins import find
-from shotflow.shots.fetch import download, public
 from shotflow.shots.formats import FORMATS, format_of, is_url, last_part
 from shotflow.shots.names import CLOCKS, loose, match
+from shotflow.shots.remote.fetch import download, public
 from shotflow.shots.shot import Array
 
 EXTRAS = {"imas": "imas", "mdsthin": "mdsplus", "netCDF4": "netcdf"}

@@ -15,7 +15,7 @@ import numpy as np
 from shotflow.config.datasets import Preprocessing
 from shotflow.config.signals import Signal
 from shotflow.errors import BadShotError
-from shotflow.shots.pace import GAP_STEPS, Pace, is_waveform
+from shotflow.shots.clocks.pace import GAP_STEPS, Pace, is_waveform
 from shotflow.shots.shot import Array, Shot, Trace, runs
 
 FILTER_BLOCKS = 6  # the low-pass filter's length, in samples of the grid

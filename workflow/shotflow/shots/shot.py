@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shotflow.shots.pace import Array, Pace, runs
+from shotflow.shots.clocks.pace import Array, Pace, runs
 
 __all__ = ["UNLABELLED", "Array", "Shot", "Trace", "nearest", "runs"]
 

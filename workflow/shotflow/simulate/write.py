@@ -10,7 +10,7 @@ from shotflow.simulate import compass, west
 from shotflow.simulate.files import simulated_files
 
 
-def simulate(simulation: Simulation, out: Path) -> None:
+def simulate_shots(simulation: Simulation, out: Path) -> None:
     """Each shot has its own seed, so it stays the same when shots are added."""
     files = simulated_files(simulation)
     with atomic(out) as folder:

@@ -10,17 +10,17 @@ from pyarrow import parquet
 
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
-from shotflow.deploy.inert import refuse_expressions, with_label_table
-from shotflow.deploy.model import Model, Prediction
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.files import atomic
+from shotflow.models.inert import refuse_expressions, with_label_table
+from shotflow.models.model import Model, Prediction
+from shotflow.shots.finding.listing import Entry, batches, list_shots
 from shotflow.shots.ingest import read_entry
-from shotflow.shots.listing import Entry, batches, list_shots
 from shotflow.shots.shot import UNLABELLED, Array, Shot, Trace, nearest, runs
 from shotflow.state.catalogue import SCHEMAS, TOTALS
-from shotflow.state.decoding import HIGH, confinement_of, knows_elms, knows_h_mode
-from shotflow.state.events import decision_step, decisions_in, meanings_of
-from shotflow.state.timeline import Timeline, timeline_of
+from shotflow.state.events.decoding import HIGH, confinement_of, knows_elms, knows_h_mode
+from shotflow.state.events.timeline import Timeline, timeline_of
+from shotflow.state.events.tracker import decision_step, decisions_in, meanings_of
 
 Rows = list[dict[str, Any]]
 Tables = dict[str, Rows]

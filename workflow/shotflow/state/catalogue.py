@@ -6,7 +6,7 @@ import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
 from shotflow.files import atomic, sha256, write_text
-from shotflow.pipeline.folders import StudyFolder
+from shotflow.folders import StudyFolder
 
 NUMBER, COUNT, TEXT = pa.float64(), pa.int64(), pa.string()
 SPAN = {"shot": TEXT, "start": NUMBER, "end": NUMBER}

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from shotflow.datasets.prepare import Prepared, Recipe
+from shotflow.models.network import Network
 from shotflow.shots.shot import UNLABELLED, Array
 from shotflow.state.metrics import confusion, macro_f1
-from shotflow.training.network import Network
 
 
 def described(recipe: Recipe, samples: int) -> Array:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shotflow.training.layers import perceptron
+from shotflow.models.layers import perceptron
 
 WIDTH, DEPTH = 128, 3
 

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from shotflow.datasets.prepare import LONG_GAP, Prepared
-from shotflow.deploy.calibration import Calibration
-from shotflow.report.rows import per_shot
+from shotflow.evaluation.rows import per_shot
 from shotflow.shots.shot import Array, runs
+from shotflow.state.calibration import Calibration
+from shotflow.state.events.transitions import choose_rules
 from shotflow.state.metrics import metrics
 from shotflow.state.network import StateNetwork, described
-from shotflow.state.transitions import choose_rules
 
 __all__ = ["HEADLINE", "calibrate", "columns", "metrics", "score_rows"]
 HEADLINE = "macro_f1"

@@ -10,12 +10,12 @@ from shotflow.config.labels import LabelColumns
 from shotflow.decoding import decode
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.files import write_json
-from shotflow.shots.authors import made_by_model
-from shotflow.shots.label_table import LabelRow, label_rows
+from shotflow.shots.labels.authors import made_by_model
+from shotflow.shots.labels.table import LabelRow, label_rows
 from shotflow.shots.limits import MAX_TABLE_BYTES, check_bytes
 from shotflow.shots.names import loose
 from shotflow.shots.reader import reading
-from shotflow.shots.table import number
+from shotflow.shots.text.table import number
 from shotflow.spreadsheets import write_csv
 
 THEIR_NAMES = {"L": "L-mode", "H": "H-mode"}

@@ -13,10 +13,10 @@ from shotflow.config.models import Range, Space
 from shotflow.datasets.prepare import Prepared, Recipe
 from shotflow.datasets.windows import WindowPool, cut
 from shotflow.errors import ShotflowError
+from shotflow.models.network import Lessons, Objective
 from shotflow.shots.shot import Array
 from shotflow.state.network import StateNetwork, described
 from shotflow.state.ssvae import ConditionalVae
-from shotflow.training.network import Lessons, Objective
 
 SAMPLES_AT_ONCE = 8192  # of windows in a prediction batch; larger ones fall out of the cache
 

@@ -14,8 +14,8 @@ import torch
 from torch.optim import SGD, Adam, AdamW, Muon, Optimizer
 
 from shotflow.config.models import Training
+from shotflow.models.network import Lessons, Network
 from shotflow.training.checkpoint import Progress, load_checkpoint, save_checkpoint, weights_of
-from shotflow.training.network import Lessons, Network
 
 
 def _optimizers(network: Network, settings: Training) -> list[Optimizer]:

@@ -7,9 +7,9 @@ import numpy as np
 from shotflow.config.experiments import Fit
 from shotflow.config.study import Study
 from shotflow.datasets.dataset import Dataset
-from shotflow.deploy.weights import start_from
 from shotflow.errors import ShotflowError
-from shotflow.training.network import build
+from shotflow.models.network import build
+from shotflow.models.weights import start_from
 from shotflow.training.runs import material
 from shotflow.training.search import search_space
 from shotflow.training.settings import settle

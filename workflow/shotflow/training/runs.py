@@ -13,14 +13,15 @@ from shotflow.config.models import ModelRecipe
 from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.lineage import joined
 from shotflow.datasets.prepare import Prepared, Recipe
-from shotflow.deploy.card import WEIGHTS, Card, model_folder, read_card
-from shotflow.deploy.weights import load_model, save_model, start_from
 from shotflow.errors import ShotflowError
 from shotflow.files import atomic, digest, read_json, sha256, write_json
+from shotflow.folders import WEIGHTS
+from shotflow.models.card import Card, model_folder, read_card
+from shotflow.models.network import Lessons, Network, build
+from shotflow.models.weights import load_model, save_model, start_from
 from shotflow.shots.shot import UNLABELLED
 from shotflow.training.checkpoint import Progress
 from shotflow.training.loop import train
-from shotflow.training.network import Lessons, Network, build
 from shotflow.training.settings import FORMAT_VERSION, settle
 
 
@@ -157,7 +158,7 @@ def best_run(runs: list[Path]) -> Path:
     return min(scored, key=lambda folder: results[folder]["validation_loss"])
 
 
-def trial(
+def run_trial(
     name: str,
     model: ModelRecipe,
     seed: int,
@@ -174,7 +175,7 @@ def trial(
     run(dataset, model, proposed, conditions, seed, out, checkpoints, code, steps, may_fail=True)
 
 
-def fit(
+def fit_model(
     conditions: Fit,
     model: ModelRecipe,
     seed: int,

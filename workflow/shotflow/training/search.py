@@ -20,7 +20,7 @@ from shotflow.config.base import Task
 from shotflow.config.models import ModelRecipe, Range, Space
 from shotflow.errors import ShotflowError
 from shotflow.files import read_json, write_json
-from shotflow.training.network import family_class
+from shotflow.models.network import family_class
 from shotflow.training.settings import FORMAT_VERSION, settle
 
 
@@ -54,7 +54,7 @@ def search_space(task: Task, model: ModelRecipe) -> Space:
     return space
 
 
-def propose(
+def propose_trials(
     task: Task, model: ModelRecipe, seed: int, generation: int, trials: list[Path], out: Path
 ) -> None:
     """Write the settings of one generation's trials, given all earlier trials' folders."""

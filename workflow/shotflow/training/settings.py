@@ -4,9 +4,9 @@ from typing import Any
 
 from shotflow.config.base import Frozen, check
 from shotflow.config.models import ModelRecipe, Training
-from shotflow.deploy.card import read_card
 from shotflow.errors import ShotflowError
-from shotflow.training.network import family_class
+from shotflow.models.card import read_card
+from shotflow.models.network import family_class
 
 FORMAT_VERSION = 1  # of a sweep's files
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import torch
 
+from shotflow.evaluation.intervals import error_bars, interval, resampled
+from shotflow.evaluation.rows import per_shot
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.intervals import error_bars, interval, resampled
 from shotflow.report.results import Results
-from shotflow.report.rows import per_shot
 from shotflow.report.style import (
     panels,
 )

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from shotflow.evaluation.rows import per_shot
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
-from shotflow.report.rows import per_shot
 from shotflow.report.style import (
     grouped_bars,
     legend_below,
     panels,
 )
-from shotflow.response.discharges import by_scenario
+from shotflow.response.exhibits.discharges import by_scenario
 from shotflow.response.metrics import mean, mse_and_r2
 
 

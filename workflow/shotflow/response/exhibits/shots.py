@@ -2,7 +2,7 @@
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
-from shotflow.response.discharges import discharge_exhibit
+from shotflow.response.exhibits.discharges import discharge_exhibit
 
 
 def make(results: Results) -> Exhibit:

@@ -16,10 +16,10 @@ from torch.nn.utils.rnn import pad_sequence
 from shotflow.config.base import Duration, Frozen
 from shotflow.config.models import Range, Space
 from shotflow.datasets.prepare import Prepared, Recipe
+from shotflow.models.layers import perceptron
+from shotflow.models.network import Lessons, Objective
 from shotflow.response.network import Curves, ResponseNetwork
 from shotflow.shots.shot import Array
-from shotflow.training.layers import perceptron
-from shotflow.training.network import Lessons, Objective
 
 USUAL_STEPS = 200
 LENGTH_JITTER = 0.25  # a batch takes shots of like length, give or take this, to waste less padding

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from shotflow.config.base import Frozen
 from shotflow.datasets.prepare import Recipe
+from shotflow.models.layers import perceptron
 from shotflow.response.windowed import WindowNetwork
-from shotflow.training.layers import perceptron
 
 
 class MlpParams(Frozen):

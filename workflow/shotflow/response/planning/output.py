@@ -8,10 +8,10 @@ import xarray as xr
 import yaml
 from matplotlib.figure import Figure
 
-from shotflow.deploy.model import Model
-from shotflow.deploy.predict_files import write_columns
 from shotflow.errors import ShotflowError
 from shotflow.files import write_text
+from shotflow.models.model import Model
+from shotflow.models.predict_files import write_columns
 from shotflow.owned import require_replaceable, writing
 from shotflow.report.style import (
     STYLE,

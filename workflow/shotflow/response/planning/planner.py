@@ -12,20 +12,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from shotflow.datasets.judge import without_faults
-from shotflow.datasets.refusals import refuse_unfit
-from shotflow.deploy.inert import refuse_expressions
+from shotflow.datasets.limits.judge import without_faults
+from shotflow.datasets.limits.refusals import refuse_unfit
 from shotflow.errors import BadShotError, ShotflowError
+from shotflow.models.inert import refuse_expressions
 from shotflow.plugins import suggestion
 from shotflow.response.network import ResponseNetwork
 from shotflow.response.planning.schedule import Schedule
 from shotflow.response.planning.waveforms import planned_shot
 from shotflow.response.task import columns
-from shotflow.shots.read import shots_in_file
+from shotflow.shots.reading.read import shots_in_file
 from shotflow.shots.shot import Array, Shot
 
 if TYPE_CHECKING:
-    from shotflow.deploy.model import Model
+    from shotflow.models.model import Model
 
 MAX_SCHEDULES = 100_000
 CHECKED_TIMES = 400  # at which a goal's span is read

@@ -13,7 +13,7 @@ from shotflow.errors import BadShotError, ShotflowError
 from shotflow.plugins import suggestion
 from shotflow.shots.names import CLOCKS, match
 from shotflow.shots.reader import reading
-from shotflow.shots.table import NUMERIC, number, open_table
+from shotflow.shots.text.table import NUMERIC, number, open_table
 from shotflow.units import quantity
 
 NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")

@@ -9,13 +9,13 @@ import pyarrow as pa
 from pyarrow import csv
 
 from shotflow.errors import BadShotError
-from shotflow.shots.arrays import from_arrow
-from shotflow.shots.column_reader import ColumnReader
-from shotflow.shots.date_times import date_times, is_date_time
+from shotflow.shots.clocks.date_times import date_times, is_date_time
 from shotflow.shots.limits import MAX_FILE_BYTES
 from shotflow.shots.reader import Raw
+from shotflow.shots.reading.arrays import from_arrow
+from shotflow.shots.reading.column_reader import ColumnReader
 from shotflow.shots.shot import Array
-from shotflow.shots.table import MISSING, NUMERIC, Row, number, open_table
+from shotflow.shots.text.table import MISSING, NUMERIC, Row, number, open_table
 
 # Loading Numba takes as long as it saves on about this many bytes, so small jobs go without.
 COMPILED_FROM = 100 * 2**20
@@ -59,7 +59,7 @@ class CsvReader(ColumnReader):
         faults = {at: self._convert(self.sample, at, decimal)[1] for at in positions}
         CsvReader.parsed_bytes += len(self.table.text)
         if self.parsed_bytes > COMPILED_FROM and not any(faults.values()):
-            from shotflow.shots.plain_numbers import parse
+            from shotflow.shots.text.plain_numbers import parse
 
             if (rows := parse(self.table, positions, decimal)) is not None:
                 self.columns |= {at: (row, None) for at, row in zip(positions, rows, strict=True)}

@@ -9,12 +9,12 @@ import h5py
 import numpy as np
 
 from shotflow.errors import BadShotError
-from shotflow.shots.arrays import DATA, attribute, text, unit_of, unit_paths, unit_text
-from shotflow.shots.clocks import OTHER_QUANTITY, is_time_unit
-from shotflow.shots.decode import is_sentinel, unpack
+from shotflow.shots.clocks.seconds import OTHER_QUANTITY, is_time_unit
 from shotflow.shots.limits import check_shape
 from shotflow.shots.names import CLOCKS, loose, match
 from shotflow.shots.reader import Raw, Reader, usual_clock
+from shotflow.shots.reading.arrays import DATA, attribute, text, unit_of, unit_paths, unit_text
+from shotflow.shots.reading.decode import is_sentinel, unpack
 from shotflow.shots.shot import Array
 
 # What h5py raises for a link that leads nowhere, or a type that NumPy lacks.

@@ -20,10 +20,10 @@ from imas.ids_struct_array import IDSStructArray
 from imas.ids_structure import IDSStructure
 
 from shotflow.errors import BadShotError, ShotflowError
-from shotflow.shots.fetch import download
 from shotflow.shots.formats import IMAS_MASTER, last_part, whole
 from shotflow.shots.limits import check_shape
 from shotflow.shots.reader import INVALID, Raw, Reader
+from shotflow.shots.remote.fetch import download
 from shotflow.shots.shot import Array
 
 STEP = re.compile(r"(\w+)(?:\[([^\]]*)\])?")

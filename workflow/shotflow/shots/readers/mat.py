@@ -11,11 +11,11 @@ import numpy as np
 from scipy.io import matlab
 
 from shotflow.errors import BadShotError
-from shotflow.shots.arrays import InMemory, text
 from shotflow.shots.limits import check_bytes, check_shape
 from shotflow.shots.names import match
 from shotflow.shots.reader import Raw, usual_clock
 from shotflow.shots.readers.hdf5 import ODD_ENTRY, Hdf5Reader
+from shotflow.shots.reading.arrays import InMemory, text
 from shotflow.shots.shot import Array
 
 

@@ -13,12 +13,12 @@ import numpy as np
 from mdsthin import exceptions
 
 from shotflow.errors import BadShotError, ShotflowError
-from shotflow.shots.arrays import text
-from shotflow.shots.clocks import OTHER_QUANTITY, is_time_unit
-from shotflow.shots.fetch import retry
+from shotflow.shots.clocks.seconds import OTHER_QUANTITY, is_time_unit
 from shotflow.shots.limits import check_shape
 from shotflow.shots.names import SHOT_COLUMNS
 from shotflow.shots.reader import Raw, Reader
+from shotflow.shots.reading.arrays import text
+from shotflow.shots.remote.fetch import retry
 
 ABSENT = (exceptions.TreeNNF, exceptions.TreeNODATA, exceptions.TreeNOT_OPEN)
 NO_SHOT = (exceptions.TreeFOPENR, exceptions.TreeFILE_NOT_FOUND)

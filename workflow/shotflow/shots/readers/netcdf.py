@@ -8,7 +8,7 @@ from typing import Any
 import netCDF4
 
 from shotflow.errors import BadShotError
-from shotflow.shots.dimensions import Dimensioned, Variable
+from shotflow.shots.reading.dimensions import Dimensioned, Variable
 
 
 def _walk(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from shotflow.errors import BadShotError
-from shotflow.shots.arrays import InMemory
 from shotflow.shots.limits import check_shape
 from shotflow.shots.reader import Raw
+from shotflow.shots.reading.arrays import InMemory
 
 
 class _Member:

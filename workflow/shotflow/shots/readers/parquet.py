@@ -5,12 +5,12 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from shotflow.errors import BadShotError
-from shotflow.shots.arrays import from_arrow, unit_of
-from shotflow.shots.column_reader import ColumnReader
-from shotflow.shots.date_times import date_times, is_date_time
-from shotflow.shots.header import Header, name_and_unit
+from shotflow.shots.clocks.date_times import date_times, is_date_time
 from shotflow.shots.limits import check_shape
 from shotflow.shots.reader import Raw
+from shotflow.shots.reading.arrays import from_arrow, unit_of
+from shotflow.shots.reading.column_reader import ColumnReader
+from shotflow.shots.text.header import Header, name_and_unit
 
 LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 

@@ -14,10 +14,10 @@ import numpy as np
 import zarr
 
 from shotflow.errors import BadShotError, ShotflowError
-from shotflow.shots.decode import is_sentinel
-from shotflow.shots.dimensions import Dimensioned, Variable
-from shotflow.shots.fetched_store import ROOTS, FetchedStore
 from shotflow.shots.reader import Raw, damaged
+from shotflow.shots.reading.decode import is_sentinel
+from shotflow.shots.reading.dimensions import Dimensioned, Variable
+from shotflow.shots.remote.fetched_store import ROOTS, FetchedStore
 from shotflow.shots.shot import Array
 
 ODD_METADATA = (ValueError, TypeError, KeyError)

@@ -2,7 +2,7 @@
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
-from shotflow.state.transition_tables import TransitionScores
+from shotflow.state.exhibits.transition_tables import TransitionScores
 
 
 def make(results: Results) -> Exhibit:

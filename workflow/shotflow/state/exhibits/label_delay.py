@@ -2,7 +2,7 @@
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
-from shotflow.state.comparisons import curves
+from shotflow.state.exhibits.comparisons import curves
 
 
 def make(results: Results) -> Exhibit:

@@ -10,7 +10,7 @@ from shotflow.report.style import (
     legend_below,
     panels,
 )
-from shotflow.state.comparisons import f1_of
+from shotflow.state.exhibits.comparisons import f1_of
 
 
 def make(results: Results) -> Exhibit:

@@ -8,8 +8,8 @@ from shotflow.report.style import (
     legend_below,
     panels,
 )
-from shotflow.state.transition_tables import TransitionScores, microseconds
-from shotflow.state.transitions import TOLERANCES, candidate_rules
+from shotflow.state.events.transitions import TOLERANCES, candidate_rules
+from shotflow.state.exhibits.transition_tables import TransitionScores, microseconds
 
 
 def make(results: Results) -> Exhibit:

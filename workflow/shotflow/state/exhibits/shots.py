@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import ListedColormap
 
+from shotflow.evaluation.rows import per_shot
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
-from shotflow.report.rows import per_shot
 from shotflow.report.style import (
     colour,
     heat_map,

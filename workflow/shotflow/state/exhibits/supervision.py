@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shotflow.evaluation.intervals import error_bars, interval
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.intervals import error_bars, interval
 from shotflow.report.results import Results
 from shotflow.report.style import (
     colour,
@@ -14,7 +14,7 @@ from shotflow.report.style import (
     panels,
 )
 from shotflow.shots.shot import Array
-from shotflow.state.comparisons import INTERVALS, f1_of
+from shotflow.state.exhibits.comparisons import INTERVALS, f1_of
 
 MODES = ("supervised", "semi-supervised")
 

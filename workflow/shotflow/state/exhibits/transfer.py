@@ -2,7 +2,7 @@
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
-from shotflow.state.comparisons import curves, labelled_count
+from shotflow.state.exhibits.comparisons import curves, labelled_count
 
 
 def make(results: Results) -> Exhibit:

@@ -10,8 +10,8 @@ from shotflow.report.results import Results
 from shotflow.report.style import (
     panels,
 )
-from shotflow.state.transition_tables import WINDOWS, TransitionScores, microseconds
-from shotflow.state.transitions import Kind, rows_within
+from shotflow.state.events.transitions import Kind, rows_within
+from shotflow.state.exhibits.transition_tables import WINDOWS, TransitionScores, microseconds
 
 REACH: dict[Kind, float] = {"L-H": 4e-3, "H-ELM": WINDOWS["H-ELM"][-1]}  # seconds
 MOST_BINS = 25

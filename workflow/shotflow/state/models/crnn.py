@@ -6,8 +6,8 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, arange, nn, no_grad, randn
 
 from shotflow.config.models import Space
+from shotflow.models.layers import perceptron
 from shotflow.state.windowed import WindowNetwork, WindowParams
-from shotflow.training.layers import perceptron
 
 MEMORY = 32
 

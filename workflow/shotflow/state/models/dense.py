@@ -6,8 +6,8 @@ from pydantic import PositiveInt
 from torch import nn
 
 from shotflow.config.models import Space
+from shotflow.models.layers import perceptron
 from shotflow.state.windowed import WindowNetwork, WindowParams
-from shotflow.training.layers import perceptron
 
 
 class DenseParams(WindowParams):

@@ -14,10 +14,10 @@ from torch.nn import functional
 from shotflow.config.base import Frozen, Share
 from shotflow.config.models import Range, Space
 from shotflow.datasets.prepare import Prepared, Recipe
+from shotflow.models.network import Lessons, Objective
 from shotflow.shots.shot import UNLABELLED, Array
 from shotflow.state.features import MEMORIES, feature_count, shot_features
 from shotflow.state.network import StateNetwork, class_weights, labels_at
-from shotflow.training.network import Lessons, Objective
 
 RESIDUAL = 0.5  # each layer adds this share of its output, which keeps a deep stack stable
 WARM_UP = 3 * int(MEMORIES[-1])  # strides before a segment that settle its trailing means

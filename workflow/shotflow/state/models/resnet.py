@@ -6,8 +6,8 @@ from pydantic import PositiveInt
 from torch import nn
 
 from shotflow.config.models import Space
+from shotflow.models.layers import Residual
 from shotflow.state.windowed import WindowNetwork, WindowParams
-from shotflow.training.layers import Residual
 
 
 class ResNetParams(WindowParams):

@@ -1,0 +1,1 @@
+"""What training saw of each input, and the judging of new input by that."""

@@ -1,0 +1,1 @@
+"""Which shots can be used, and which are odd beside the others."""

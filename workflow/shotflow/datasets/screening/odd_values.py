@@ -1,0 +1,133 @@
+"""Values in another unit or of another sign, and values that are no measurements."""
+
+import math
+import re
+from statistics import median, median_low
+
+import numpy as np
+
+from shotflow.config.signals import Signal
+from shotflow.datasets.screening.majority import GAP, Findings, Profiles, clusters_of, outvoted
+
+NEVER_NEGATIVE_UNIT = re.compile(r"(1?/c?m\^?[23]|c?m(\^|\*\*)?-[23]|[kM]?J|k?eV)")
+NEVER_NEGATIVE_NAME = re.compile(
+    r"n_?e(_?(l|line|bar|avg|0))?|.*density|w_?(mhd|dia|tot|th)|.*energy|t_?e", re.IGNORECASE
+)
+
+
+def undeclared_fills(name: str, signal: Signal, shots: Profiles) -> Findings:
+    for shot, one in shots.items():
+        if one.fill:
+            value, share = one.fill
+            listed = f"{-value:g}, {value:g}" if signal.sign == "abs" else f"{value:g}"
+            yield (
+                shot,
+                f"{100 * share:.3g}% of {name} is exactly {value:g}, which seems to mean missing: "
+                f"give {name} `fill: [{listed}]`",
+            )
+
+
+def _usual_levels(levels: dict[str, float]) -> list[str]:
+    """The largest cluster of these logarithms, less the shots that lie far from its densest half.
+
+    A few weak discharges can bridge the gap to shots that are in another unit.
+    """
+    cluster = clusters_of(levels, math.log(GAP))[0]
+    ordered, half = np.array([levels[shot] for shot in cluster]), len(cluster) // 2
+    widths = ordered[half:] - ordered[: len(ordered) - half]
+    centre = ordered[widths.argmin()] + widths.min() / 2
+    reach = 3 * widths.min()
+    least, most = centre - max(reach, math.log(300)), centre + max(reach, math.log(50))
+    return [shot for shot in cluster if least <= levels[shot] <= most]
+
+
+def other_scales(name: str, shots: Profiles) -> Findings:
+    levels = {shot: math.log(one.level) for shot, one in shots.items() if one.level}
+    if not levels:
+        return
+    usual = _usual_levels(levels)
+    level, peak, roughness = (
+        median(getattr(shots[shot], key) for shot in usual)
+        for key in ("level", "peak", "roughness")
+    )
+    odd = {}
+    for shot in sorted(levels.keys() - usual):
+        one = shots[shot]
+        ratio = one.level / level
+        # An actuator that is off records its noise, which is both small and featureless.
+        weak, strong = (one.roughness, roughness) if ratio < 1 else (roughness, one.roughness)
+        switched_off = weak > 0.15 and weak > 3 * strong
+        # A discharge that fails can be many times weaker, but none is many times stronger.
+        scaled = ratio > 50 or (one.peak < peak / 10 and ratio < 1 / 70)
+        if scaled and not switched_off:
+            odd[shot] = (
+                f"{name} is about {one.level:.3g} where others have {level:.3g}, a factor of "
+                f"{ratio:.3g}, so it seems to be in another unit or scale: state that in its file, "
+                "or correct file_unit, gain or fill"
+            )
+    yield from outvoted(usual, odd, name)
+
+
+def other_signs(name: str, shots: Profiles) -> Findings:
+    """A reversed signal mirrors the others, far from zero. A position takes any value near it."""
+    live = [one for one in shots.values() if one.level]
+    sides = [[shot for shot, one in shots.items() if one.sign == sign] for sign in (1, -1)]
+    usual, reversed_ = sorted(sides, key=len, reverse=True)
+    if not reversed_ or len(usual) + len(reversed_) < 0.9 * len(live):
+        return
+    # A coil's current that swings through zero on its way to the other side is no mirror image.
+    if median(shots[s].swing for s in reversed_) > max(0.5, *(shots[s].swing for s in usual)):
+        return
+    low, high = np.quantile([one.level for one in live], [0.25, 0.75])
+    ratio = median(shots[s].level for s in reversed_) / median(shots[s].level for s in usual)
+    steady = low > high - low and 1 / 3 < ratio < 3
+    rare = len(usual) >= 0.95 * len(live) and ratio > 1 / 2
+    if steady or rare:
+        fault = f"{name} has the other sign: give {name} `sign: abs`, or correct the file"
+        yield from outvoted(usual, dict.fromkeys(reversed_, fault), name)
+
+
+def zero_targets(name: str, shots: Profiles) -> Findings:
+    """A reconstruction that failed often leaves zeros. An input at zero is an idle actuator."""
+    if sum(one.sign != 0 for one in shots.values()) >= 0.8 * len(shots):
+        fault = (
+            f"{name} is zero throughout, which seems to mean missing: give {name} `fill: [0]` and "
+            "`absent: gap`"
+        )
+        yield from ((shot, fault) for shot, one in shots.items() if not one.peak)
+
+
+def wild_values(name: str, shots: Profiles, factor: float) -> Findings:
+    peaks = [one.peak for one in shots.values() if one.peak]
+    usual = median_low(peaks) if peaks else 0.0
+    for shot, one in shots.items():
+        # The second test finds a wild value that most shots have.
+        apart = one.peak > factor * usual and one.peak > GAP * one.level
+        if apart or (one.peak > 1e9 * one.level > 0 and one.roughness < 1):
+            value = one.high if one.high == one.peak else one.low
+            yield (
+                shot,
+                f"{name} reaches {value:.4g}, and is otherwise about {one.level:.3g}: if that is "
+                f"no measurement, give {name} a `range` or a `fill`",
+            )
+
+
+def negative_values(name: str, signal: Signal, shots: Profiles, is_target: bool) -> Findings:
+    """Failed fits and lost fringes give negative energies and densities."""
+    words = (name, (signal.path or name).rpartition("/")[2])
+    named = any(map(NEVER_NEGATIVE_NAME.fullmatch, words))
+    if not (named or NEVER_NEGATIVE_UNIT.fullmatch(signal.unit)) or signal.range[0] is not None:
+        return
+    if sum(one.sign > 0 for one in shots.values()) <= len(shots) / 2:  # a difference, perhaps
+        return
+    level = median(one.level for one in shots.values())
+    # An input that dips in most shots is how that diagnostic reads, and a model can learn it.
+    if not is_target and np.mean([one.low < -0.02 * level for one in shots.values()]) > 0.2:
+        return
+    for shot, one in shots.items():
+        if one.low < -level * (0.5 if is_target else 0.25):
+            yield (
+                shot,
+                f"{name} falls to {one.low:.3g}, and cannot be negative: "
+                f"give {name} `range: [0, null]`, so that such samples count as missing",
+            )

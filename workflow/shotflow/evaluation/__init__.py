@@ -1,0 +1,1 @@
+"""The choice of a model, its test predictions and its scores."""

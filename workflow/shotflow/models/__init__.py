@@ -1,0 +1,1 @@
+"""The base of all networks, and the saved model."""

@@ -1,0 +1,1 @@
+"""What the ONNX exports of all tasks share."""

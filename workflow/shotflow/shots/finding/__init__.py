@@ -1,0 +1,1 @@
+"""Which shots there are, and where their files lie."""

@@ -1,0 +1,1 @@
+"""From label columns and tables to a class at each instant."""

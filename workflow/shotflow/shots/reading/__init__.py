@@ -1,0 +1,1 @@
+"""From an open raw file to a shot, whichever reader opened it."""

@@ -1,0 +1,1 @@
+"""Raw files on HTTP and S3 servers."""

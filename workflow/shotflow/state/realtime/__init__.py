@@ -1,0 +1,1 @@
+"""The stream, and its export to ONNX and C."""

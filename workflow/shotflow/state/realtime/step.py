@@ -1,0 +1,169 @@
+"""The stream's step as a torch module, with its whole state in one vector."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from shotflow.datasets.prepare import LONG_GAP
+from shotflow.models.card import Card
+from shotflow.models.export.faults import confirmed_faults, context_rows
+from shotflow.models.export.graphs import Graph, join_features
+from shotflow.models.network import Network
+from shotflow.state.features import MEMORIES
+from shotflow.state.models.fast import RESIDUAL
+from shotflow.state.realtime import kernels
+from shotflow.state.realtime.conditioning import channel_rules
+
+State = dict[str, Tensor]
+
+
+def _hold(values: Tensor, good: Tensor, reach: int) -> tuple[Tensor, Tensor]:
+    """Each row's latest good value within `reach` rows, and whether there is one.
+
+    The look back doubles at each pass, since ONNX has no running maximum.
+    """
+    covered = 0
+    while covered < reach:
+        shift = min(covered + 1, reach - covered)
+        earlier, was_good = (
+            torch.cat([torch.zeros(shift, part.shape[1]), part[:-shift]]) for part in (values, good)
+        )
+        values, good = torch.where(good > 0, values, earlier), torch.maximum(good, was_good)
+        covered += shift
+    return values, good
+
+
+class StateStep(Graph):
+    """One stride of raw samples and the state, to probabilities, validity and the next state.
+
+    The state starts as zeros. The probabilities are the stream's, and so NaN where an input is
+    missing or faulty. A decision is also invalid if a bad sample in its stride was bridged.
+    """
+
+    def __init__(self, card: Card, network: Network, timing: kernels.Timing, taps: Tensor) -> None:
+        super().__init__(card, network)
+        recipe, channels, params = self.recipe, network.n_inputs, network.params
+        self.rules = torch.from_numpy(channel_rules(recipe))
+        self.factor, self.gap = timing.factor, int(timing.longest_gap)
+        self.kept, self.context = max(len(taps) - self.factor, 1), context_rows(recipe)
+        # The filter and the decimation, as one matrix on the kept and the new samples.
+        self.filter = torch.zeros(recipe.stride, self.kept + recipe.stride * self.factor)
+        self.reach = torch.zeros_like(self.filter)
+        for row in range(recipe.stride):
+            stop = self.kept + (row + 1) * self.factor
+            self.filter[row, stop - len(taps) : stop] = taps
+            self.reach[row, stop - len(taps) : stop] = 1
+        self.rings = [f"ring {depth}" for depth in range(params.layers)]
+        self.shapes = {
+            "started": (1,),
+            "raw": (self.gap, channels),
+            "raw good": (self.gap, channels),
+            "fine": (self.kept, channels),
+            "fine holes": (self.kept, channels),
+            "grid": (self.context, channels),
+            "grid present": (self.context, channels),
+            "begun": (1, channels),
+            "blind for": (1,),
+            "skips": (1,),
+            "unsettled": (1,),
+            "seen": (1,),
+            "last": (1, channels),
+            "means": (1, channels, 2, len(MEMORIES)),
+            "memory": (1, params.memory),
+            "cell": (1, params.memory),
+        } | {name: (2**depth, params.width) for depth, name in enumerate(self.rings)}
+        self.sizes = [torch.Size(shape).numel() for shape in self.shapes.values()]
+
+    def clean(self, raw: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Physical values, which of them are good, and which are wild."""
+        rules = self.rules
+        values = raw * rules[kernels.GAIN] + rules[kernels.OFFSET]
+        values = torch.where(rules[kernels.MAGNITUDE] > 0, values.abs(), values)
+        measured = (values >= rules[kernels.LOW]) & (values <= rules[kernels.HIGH])
+        for fill in rules[kernels.FILLS :]:
+            measured = measured & (raw != fill)
+        good = measured & (values >= rules[kernels.TAME_LOW]) & (values <= rules[kernels.TAME_HIGH])
+        idle = raw.isnan() & (rules[kernels.IDLE] > 0)
+        ceiling = rules[kernels.SATURATION]
+        values = torch.where(good, values.clamp(-ceiling, ceiling), 0)
+        return values, (good | idle).float(), (measured & ~good).float()
+
+    def resample(self, values: Tensor, good: Tensor, state: State) -> tuple[Tensor, Tensor]:
+        """The stride on the grid, and which of its values are there. Updates `state`."""
+        values, good = torch.cat([state["raw"], values]), torch.cat([state["raw good"], good])
+        state["raw"], state["raw good"] = values[-self.gap :], good[-self.gap :]
+        fine, bridged = (part[self.gap :] for part in _hold(values, good, self.gap))
+        holes, started = 1 - bridged, state["started"] > 0
+        fine = torch.cat([torch.where(started, state["fine"], fine[:1]), fine])
+        holes = torch.cat([state["fine holes"], holes])
+        state["fine"], state["fine holes"] = fine[-self.kept :], holes[-self.kept :]
+        state["started"] = state["started"] * 0 + 1
+        return self.filter @ fine, (self.reach @ holes < 0.5).float()
+
+    def gaps(self, block: Tensor, present: Tensor, state: State) -> Tensor:
+        """Which of the stride's rows have a missing, stuck or dead input. Updates `state`."""
+        so_far = torch.ones(self.recipe.stride, self.recipe.stride).tril()
+        begun = (state["begun"] + so_far @ present).clamp(max=1)
+        needed = torch.maximum(begun, 1 - self.rules[kernels.EXPENDABLE])
+        gaps = torch.maximum((needed * (1 - present)).amax(1), 1 - present.amax(1))
+        grid = torch.cat([state["grid"], block])
+        there = torch.cat([state["grid present"], present])
+        state["grid"], state["grid present"] = grid[-self.context :], there[-self.context :]
+        state["begun"] = begun[-1:]
+        for confirmed, _ in confirmed_faults(self.recipe, grid[None], there[None], drawn={}):
+            gaps = torch.maximum(gaps, confirmed[0])
+        return gaps
+
+    def decide(self, block: Tensor, state: State) -> tuple[Tensor, State]:
+        """The network's probabilities for a scaled stride, and its own part of the next state."""
+        net: nn.Module = self.network
+        before = torch.cat([torch.where(state["seen"] > 0, state["last"], block[:1]), block])[:-1]
+        level, change = block.mean(0, keepdim=True), (block - before).abs().mean(0, keepdim=True)
+        seen = (state["seen"] + 1).clamp(max=float(MEMORIES[-1]))
+        latest, means = torch.stack([level, change], 2)[..., None], state["means"]
+        means = means + (latest - means) / torch.minimum(seen, torch.tensor(MEMORIES))
+        hidden = net.get_submodule("stem")(join_features(block[None], level, means))
+        after = {"seen": seen, "last": block[-1:], "means": means}
+        for layer, name in zip(net.get_submodule("layers").children(), self.rings, strict=True):
+            after[name] = torch.cat([state[name], hidden])[1:]
+            both = layer(torch.cat([state[name][:1], hidden], 1))
+            value, gate = both.split(self.network.params.width, 1)
+            hidden = hidden + RESIDUAL * value * gate.sigmoid()
+        w_in, w_back, b_in, b_back = net.get_submodule("lstm").parameters()
+        gates = functional.linear(hidden, w_in, b_in)
+        gates = gates + functional.linear(state["memory"], w_back, b_back)
+        enter, forget, update, leave = gates.split(self.network.params.memory, 1)
+        after["cell"] = forget.sigmoid() * state["cell"] + enter.sigmoid() * update.tanh()
+        after["memory"] = leave.sigmoid() * after["cell"].tanh()
+        logits = net.get_submodule("head")(torch.cat([hidden, after["memory"]], 1))
+        return self.finish(logits)[0], after
+
+    def answered(self, gaps: Tensor, wild: Tensor, state: State) -> Tensor:
+        """Whether this stride's decision is given. Updates `state`."""
+        recipe = self.recipe
+        unanswered = torch.maximum(gaps, wild.reshape(recipe.stride, -1).amax(1))
+        # For how many samples from this stride's last one each row would withhold decisions.
+        spans = torch.arange(2.0 - recipe.stride, 2.0) + recipe.blind_span
+        blind_for = (unanswered * spans).amax(0, keepdim=True)
+        state["blind for"] = torch.maximum(blind_for, state["blind for"] - recipe.stride)
+        answered = state["blind for"] + state["unsettled"] < 0.5
+        state["skips"] = (state["skips"] + 1).clamp(max=LONG_GAP) * gaps.amax(0, keepdim=True)
+        settled_a_little = (state["unsettled"] - 1).clamp(min=0)
+        long_gap = state["skips"] > LONG_GAP - 0.5
+        state["unsettled"] = torch.where(long_gap, float(recipe.settling), settled_a_little)
+        return answered
+
+    def forward(self, samples: Tensor, packed: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        parts = zip(self.shapes.items(), packed.split(self.sizes), strict=True)
+        state = {name: part.view(shape) for (name, shape), part in parts}
+        values, good, wild = self.clean(samples)
+        block, present = self.resample(values, good, state)
+        gaps = self.gaps(block, present, state)
+        probabilities, after = self.decide(self.scale(block) * present, state)
+        skipped = gaps.amax(0, keepdim=True) > 0
+        state |= {name: torch.where(skipped, state[name], part) for name, part in after.items()}
+
+        answered = self.answered(gaps, wild, state)
+        valid = answered.float() * good.flatten().amin(0, keepdim=True)
+        next_state = torch.cat([state[name].flatten() for name in self.shapes])
+        return torch.where(answered, probabilities, torch.nan), valid, next_state
