@@ -4,14 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.preprocessing import RobustScaler, StandardScaler
 
-from making import as_shot, dataset_of, wandering, write_shots
+from making import dataset_of, wandering, write_shots
 from shotflow import ShotflowError
-from shotflow.config.signals import Layout
 from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.scaler import Scaler
 from shotflow.datasets.windows import covering_starts, cut, overlap_average
 from shotflow.shots.finding.listing import Entry, batches
-from shotflow.shots.store import Store, StoreWriter
+from shotflow.shots.store import Store
 
 
 @given(st.integers(1, 200), st.integers(1, 50), st.integers(1, 60))
@@ -72,21 +71,9 @@ def test_missing_samples_lose_their_labels(tmp_path):
 
 def test_a_store_that_lost_a_chunk_is_refused(tmp_path):
     dataset_of(write_shots(tmp_path / "raw"), tmp_path)
-    (tmp_path / "store.zarr" / "light" / "c.0").unlink()
+    (tmp_path / "store.zarr" / "light" / "c.0.0").unlink()
     with pytest.raises(ShotflowError, match="incomplete or damaged"):
         Store(tmp_path / "store.zarr")
-
-
-def test_a_sharded_store_reads_back_from_one_file_an_array(tmp_path):
-    values, layout = wandering(700_000, 1), Layout(inputs={"in0": {}})
-    writer = StoreWriter(tmp_path / "s.zarr", layout, sharded=True)
-    for _ in range(4):
-        writer.add(as_shot(values, 2e6))
-    writer.close({})
-    assert len(list((tmp_path / "s.zarr" / "in0").glob("c.*"))) == 1
-    assert [np.array_equal(s.signals["in0"].values, values[:, 0]) for s in Store(writer.path)] == [
-        True
-    ] * 4
 
 
 def test_a_large_archive_gets_larger_batches():

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
-from shotflow.shots import store
+from shotflow.errors import BadShotError
+from shotflow.shots import shot_arrays
 from shotflow.shots.ingest import ingest_shots
 from shotflow.shots.reading.read import from_dataset
 from shotflow.shots.store import Store
@@ -27,7 +28,7 @@ def ingested(folder):
 
 @pytest.mark.parametrize("chunk", [4, 2**20])
 def test_round_trip(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(store, "CHUNK", chunk)
+    monkeypatch.setattr(shot_arrays, "CHUNK", chunk)
     for shot in (1, 2, 3):
         ramp = np.arange(10.0 * shot)
         rest = {} if shot == 2 else {"slow": ramp[::5], "b": ramp[::5] + shot, "labels": ramp % 2}
@@ -43,11 +44,18 @@ def test_round_trip(tmp_path, monkeypatch, chunk):
     assert one.provenance["content"] == copy.provenance["content"] != two.provenance["content"]
     assert found.rejected[0]["reason"] == f"shot 4: {tmp_path}/4.npz: the file is empty"
     assert xr.open_zarr(found.path, consolidated=False)["a"].attrs["units"] == "kA"
-    for shot in (two, three):
-        again = from_dataset(found.dataset(shot.name), LAYOUT)
-        for name, trace in shot.signals.items():
-            assert_array_equal(again.signals[name].values, trace.values)
-            assert_array_equal(again.signals[name].time, trace.time)
+    batch = xr.open_zarr(found.path)
+    assert_array_equal(batch.sel(shot="3").sel(time_b=slice(4, 11)).b, [8, 13])
+    assert batch.labels.classes == ["L", "H"]
+    for shot in (one, two, three):
+        for dataset in (found.dataset(shot.name), batch.sel(shot=shot.name)):
+            again = from_dataset(dataset, LAYOUT)
+            assert again.name == shot.name
+            for name, trace in shot.signals.items():
+                assert_array_equal(again.signals[name].values, trace.values)
+                assert_array_equal(again.signals[name].time, trace.time)
+    with pytest.raises(BadShotError, match="pick one with"):
+        from_dataset(batch, LAYOUT)
 
 
 def test_a_batch_of_bad_shots_is_an_empty_store(tmp_path):
@@ -57,7 +65,7 @@ def test_a_batch_of_bad_shots_is_an_empty_store(tmp_path):
 
 
 def test_memory_does_not_grow_with_the_shots(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "CHUNK", 2**16)
+    monkeypatch.setattr(shot_arrays, "CHUNK", 2**16)
     np.savez(tmp_path / "0.npz", time=np.arange(1e5), a=np.arange(1e5))
     peaks = []
     for count in (5, 40):

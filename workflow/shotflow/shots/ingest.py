@@ -17,8 +17,7 @@ from shotflow.shots.reader import reading, shown
 from shotflow.shots.reading.read import read_shot
 from shotflow.shots.remote.fetch import download
 from shotflow.shots.shot import Shot
-
-SHARDED_FROM = 2000  # shots in a study
+from shotflow.shots.store import StoreWriter
 
 
 @lru_cache(maxsize=2)  # the shot that is being read, and the one that is being stored
@@ -69,14 +68,10 @@ def read_entry(
     return _stamp(entry, *_fetch_and_read(entry, layout, truth, optional))
 
 
-def store_shots(
-    entries: list[Entry], signals: Layout, out: Path, simulated: bool, sharded: bool = False
-) -> None:
+def store_shots(entries: list[Entry], signals: Layout, out: Path, simulated: bool) -> None:
     """Write these shots to the store `out`. Bad shots are set aside in it."""
-    from shotflow.shots.store import StoreWriter  # `read_entry` alone does not need Zarr
-
     with atomic(out) as partial, ThreadPoolExecutor(1) as behind:
-        writer = StoreWriter(partial, signals, sharded)
+        writer = StoreWriter(partial, signals)
 
         def store(entry: Entry, shot: Shot, location: str) -> None:
             writer.add(_stamp(entry, shot, location))
@@ -103,4 +98,4 @@ def ingest_shots(shots: Shots, signals: Layout, out: Path, batch: str | None = N
     """Write one batch, or all shots, to the store `out`."""
     entries = list_shots(shots, signals)
     chosen = entries if batch is None else batches(entries, shots.batch)[batch]
-    store_shots(chosen, signals, out, shots.simulated, sharded=len(entries) > SHARDED_FROM)
+    store_shots(chosen, signals, out, shots.simulated)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from shotflow.errors import BadShotError
 from shotflow.shots.reading.decode import LIMITS, valid_limits
 from shotflow.shots.reading.dimensions import Dimensioned, Variable
 
@@ -38,3 +39,17 @@ class DatasetReader(Dimensioned):
 
     def variable(self, name: str) -> Variable | None:
         return self.variables.get(name)
+
+
+def without_padding(shot: Any) -> Any:
+    """One shot that xarray has selected from a store, with each clock cut after its last value."""
+    if "shot" in shot.dims:
+        raise BadShotError("the Dataset holds a list of shots: pick one with .sel(shot=NAME)")
+    cuts = {}
+    for clock in shot.attrs["counts"].keys() & shot.dims:
+        last = -1
+        for variable in shot.data_vars.values():
+            if clock in variable.dims:
+                last = np.flatnonzero(variable.notnull()).max(initial=last)
+        cuts[clock] = slice(last + 1)
+    return shot.isel(cuts).drop_vars("shot").assign_attrs(shot=shot["shot"].item())

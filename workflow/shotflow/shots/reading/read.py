@@ -16,7 +16,7 @@ from shotflow.shots.labels.read import read_labels
 from shotflow.shots.names import shot_name
 from shotflow.shots.reader import numbers, open_reader, reading
 from shotflow.shots.reading.clean import clean_values, saturated_share, unit_factor
-from shotflow.shots.reading.in_memory import DatasetReader
+from shotflow.shots.reading.in_memory import DatasetReader, without_padding
 from shotflow.shots.reading.source import (
     AbsentError,
     Located,
@@ -202,6 +202,8 @@ def read_shot(
 
 def from_dataset(dataset: Any, layout: Layout, optional: Collection[str] = ()) -> Shot:
     """Take the inputs from an xarray Dataset. Time is in seconds unless it has `units`."""
+    if "counts" in dataset.attrs and "shot" in dataset.coords:  # from `xarray.open_zarr(store)`
+        dataset = without_padding(dataset)
     inputs = {}
     for key, signal in layout.inputs.items():
         own: dict[str, Any] = {
