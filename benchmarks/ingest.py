@@ -1,11 +1,9 @@
 """Ingest of 2 MHz, five-channel CSV shots, against pandas with scipy.signal.decimate.
 
 Ours does more than the peer: it also checks, hashes and stores each shot at its full rate.
-Times are those of a job under way: loading the libraries is left out on both sides.
+Times are CPU times of a job under way: loading the libraries is left out on both sides.
 """
 
-import contextlib
-import io
 import multiprocessing
 import resource
 import tempfile
@@ -37,8 +35,7 @@ SHOTS, REPEATS = 12, 3
 
 def _ingest(folder: Path) -> None:
     store = Path(tempfile.mkdtemp(dir=folder), "store.zarr")
-    with contextlib.redirect_stdout(io.StringIO()):
-        ingest_shots(Shots(data=str(folder), pattern="{shot}.csv"), LAYOUT, store)
+    ingest_shots(Shots(data=str(folder), pattern="{shot}.csv"), LAYOUT, store)
     assert not Store(store).rejected
 
 
@@ -60,9 +57,9 @@ def _milliseconds(works: list[Callable[[Path], None]], folder: Path) -> list[flo
     times = np.empty((REPEATS + 1, len(works)))
     for repeat, at in np.ndindex(times.shape):
         with threadpool_limits(1):  # as in a job of the workflow
-            start = time.perf_counter()
+            start = time.process_time()
             works[at](folder)
-            times[repeat, at] = time.perf_counter() - start
+            times[repeat, at] = time.process_time() - start
     return list(times.min(0) * 1e3 / SHOTS)
 
 

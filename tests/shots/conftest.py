@@ -14,7 +14,7 @@ def private_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("SHOTFLOW_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.delenv("AWS_ACCESS_KEY_ID", raising=False)
-    monkeypatch.setattr(fetch, "PAUSES", (0, 0))
+    monkeypatch.setattr(fetch, "FIRST_PAUSE", 0.001)
 
 
 @pytest.fixture
@@ -31,18 +31,30 @@ class Handler(http.server.SimpleHTTPRequestHandler):
         self.server.signed |= "Authorization" in self.headers
         fault = self.server.faults.pop(0) if self.server.faults else None
         if fault == "cut":
+            data = Path(self.translate_path(self.path)).read_bytes()
             self.send_response(200)
-            self.send_header("Content-Length", "1000")
+            self.send_header("Content-Length", len(data))
             self.end_headers()
-            self.wfile.write(b"time,")
+            self.wfile.write(data[:5])
         elif fault:
             self.send_error(fault)
         elif self.server.forbidden and re.search(self.server.forbidden, self.path):
             self.send_error(403)
         elif not Path(self.translate_path(self.path)).is_file():
             self.send_error(self.server.missing)
+        elif "Range" in self.headers:
+            self.send_range()
         else:
             super().do_GET()
+
+    def send_range(self):
+        data = Path(self.translate_path(self.path)).read_bytes()
+        first, last = map(int, re.findall(r"\d+", self.headers["Range"]))
+        self.send_response(206)
+        self.send_header("Content-Range", f"bytes {first}-{last}/{len(data)}")
+        self.send_header("Content-Length", last + 1 - first)
+        self.end_headers()
+        self.wfile.write(data[first : last + 1])
 
     def end_headers(self):
         self.send_header("ETag", '"0"')

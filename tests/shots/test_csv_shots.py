@@ -10,8 +10,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError
 from shotflow.shots.reading.read import read_shot, shots_in_file
-from shotflow.shots.text import plain_numbers
-from shotflow.shots.text.table import open_table
 
 LAYOUT = Layout(time_unit="ms", inputs={"d_alpha": {}, "ip": {"unit": "kA", "file_unit": "A"}})
 CLEAN = "time,d_alpha,ip\n1.5,0.25,-1000\n2.5,,2000\n3.5,0.75,3000\n"
@@ -42,9 +40,7 @@ def read(folder, text, layout=LAYOUT, **options):
         "ip,time_s,d_alpha\n3000,0.0035,0.75\n-1000,0.0015,0.25\n2000,0.0025,n/a\n",
     ],
 )
-@pytest.mark.parametrize("compiled_from", [0, np.inf])
-def test_files_as_people_save_them(tmp_path, monkeypatch, text, compiled_from):
-    monkeypatch.setattr("shotflow.shots.readers.csv.COMPILED_FROM", compiled_from)
+def test_files_as_people_save_them(tmp_path, text):
     signals = read(tmp_path, text).signals
     assert_allclose(signals["ip"].time, [0.0015, 0.0025, 0.0035])
     assert_allclose(signals["ip"].values, [-1, 2, 3])
@@ -149,23 +145,3 @@ def test_any_text_is_read_or_refused(tmp_path_factory, text):
         assert "another format" not in str(error)
     else:
         assert (np.diff(shot.signals["ip"].time) > 0).all()
-
-
-def compiled(folder, cells):
-    (folder / "plain.csv").write_text("time,skip,x\r\n" + "".join(f"1,ab,{c}\r\n" for c in cells))
-    return plain_numbers.parse(open_table(folder / "plain.csv", ["x"]), [2], ".")
-
-
-@QUICK
-@given(st.lists(st.from_regex(r"\A(-?[0-9]{1,7}(\.[0-9]{0,8})?([eE][-+]?[0-9])?)?\Z"), min_size=1))
-def test_the_compiled_parser_rounds_as_python_does(tmp_path_factory, cells):
-    found = compiled(tmp_path_factory.mktemp("csv"), cells)
-    assert_array_equal(found, [[float(cell or "nan") for cell in cells]])
-
-
-@pytest.mark.parametrize(
-    "cell",
-    ["-", ".", "e5", "1e", "1e400", "1.2.3", "1 ", "1,2", '"1"', "0.12345678901234567", "9" * 30],
-)
-def test_the_compiled_parser_gives_up_on_the_rest(tmp_path, cell):
-    assert compiled(tmp_path, ["1", cell, "2"]) is None

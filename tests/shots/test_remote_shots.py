@@ -39,7 +39,7 @@ def test_downloads_are_retried_checked_and_cached(server, sheet, tmp_path):
     assert server.asked.count("/a%20b.csv?key=secret") == 3
 
 
-@pytest.mark.parametrize("faults", [[503] * 3, ["cut"] * 3, [403]])
+@pytest.mark.parametrize("faults", [[503] * 4, ["cut"] * 4, [403]])
 def test_a_failing_network_fails_the_job(server, sheet, tmp_path, faults):
     server.faults += faults
     with pytest.raises(ShotflowError, match="check the address") as caught:
@@ -67,10 +67,22 @@ def test_s3_is_anonymous_without_keys(server, tmp_path, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
     (server.folder / "bucket").mkdir()
     (server.folder / "bucket" / "1.csv").write_bytes(TEXT)
-    server.faults.append(503)
+    server.faults += [503, "cut"]
     ingest_shots(
         Shots(data="s3://bucket", pattern="{shot}.csv", fetch=["1-2"]), LAYOUT, tmp_path / "out"
     )
     found = Store(tmp_path / "out")
     assert [list(shot.signals["x"].values) for shot in found] == [[1, 2]]
     assert "has no" in found.rejected[0]["reason"] and not server.signed
+
+
+@pytest.mark.parametrize("faults", [[503] * 4, ["cut"] + [503] * 4])
+def test_a_failing_s3_server_fails_the_job(server, tmp_path, monkeypatch, faults):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", server.url)
+    (server.folder / "bucket").mkdir()
+    (server.folder / "bucket" / "1.csv").write_bytes(TEXT)
+    server.faults += faults
+    shots = Shots(data="s3://bucket", pattern="{shot}.csv", fetch=["1"])
+    with pytest.raises(ShotflowError, match="check the address and the network") as caught:
+        ingest_shots(shots, LAYOUT, tmp_path / "out")
+    assert not isinstance(caught.value, BadShotError)

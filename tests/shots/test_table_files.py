@@ -71,9 +71,7 @@ def test_text_comes_back_from_each_encoding(text, encoding, rows):
     assert decode(text.encode(encoding)) == text
 
 
-@pytest.mark.parametrize("compiled_from", [0, np.inf])
-def test_one_windows_byte_far_down(tmp_path, monkeypatch, compiled_from):
-    monkeypatch.setattr("shotflow.shots.readers.csv.COMPILED_FROM", compiled_from)
+def test_one_windows_byte_far_down(tmp_path):
     rows = [["t", "x", "note"], *([at, at, "a"] for at in range(5000)), [5000, 1, "5 µs"]]
     path = save(tmp_path / "7.csv", rows, "cp1252")
     assert_array_equal(trace(path).values, [*range(5000), 1])

@@ -22,12 +22,12 @@ def inspect(
     from shotflow.shots.formats import default_name
 
     found = contents(file, format)
-    print(summary(found))
+    typer.echo(summary(found))
     if plot or image:
         from shotflow.onboard.plot import plot as draw
 
         names = (Path(f"{default_name(file)}{f'-{at}' if at else ''}.png") for at in count())
-        print(draw(found, image or next(name for name in names if not name.exists())))
+        typer.echo(draw(found, image or next(name for name in names if not name.exists())))
 
 
 @app.command()
@@ -46,7 +46,7 @@ def init(
     from shotflow.onboard.starter import write_starter
 
     config = out if out.suffix.lower() in (".yaml", ".yml") else out / "study.yaml"
-    print(write_starter(files, config, Choices(input or [], target or [], labels, time_unit)))
+    typer.echo(write_starter(files, config, Choices(input or [], target or [], labels, time_unit)))
 
 
 @app.command()
@@ -63,14 +63,14 @@ def check(
     loaded, problems = load(config, preset=preset, data=data), list[str]()
     for name, study in loaded.studies.items():
         found = check_study(study, shots)
-        print(f"Study {name}", *found.lines, sep="\n")
+        typer.echo("\n".join([f"Study {name}", *found.lines]))
         for kind, messages in (("warning", found.warnings), ("problem", found.problems)):
             for message in messages:
-                print(f"{kind}: {message}")
+                typer.echo(f"{kind}: {message}")
         problems += found.problems
     refusal = check_folders(loaded, config)
     if refusal and not any(refusal in problem for problem in problems):
         problems.append(refusal)
-        print(f"problem: {refusal}")
-    print(f"Problems: {len(problems)}." if problems else "No problems found.")
+        typer.echo(f"problem: {refusal}")
+    typer.echo(f"Problems: {len(problems)}." if problems else "No problems found.")
     raise typer.Exit(1 if problems else 0)

@@ -1,8 +1,9 @@
 """Try a config before any training, by running its first stages in a temporary folder."""
 
-import contextlib
-import io
+import logging
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -123,10 +124,22 @@ def _run_stages(study: Study, shots: Shots, count: int | None, work: Path, found
     rehearse(study, dataset)
 
 
+@contextmanager
+def _quiet_stages() -> Iterator[None]:
+    """Keep the stages from logging what the findings will say."""
+    logger = logging.getLogger("shotflow")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
 def check_study(study: Study, count: int | None = None) -> Findings:
     """Read `count` shots, or as many as are quick to read, and take a step of each training."""
     found = Findings(problems=check_settings(study))
-    with TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+    with TemporaryDirectory() as folder, _quiet_stages():
         shots, work = study.shots.model_copy(update={"simulate": None}), Path(folder)
         try:
             if study.shots.simulate and not shots.data:

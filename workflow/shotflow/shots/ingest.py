@@ -1,5 +1,6 @@
 """The ingest stage: a batch of raw shots becomes a signal store."""
 
+import logging
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -18,6 +19,8 @@ from shotflow.shots.reading.read import read_shot
 from shotflow.shots.remote.fetch import download
 from shotflow.shots.shot import Shot
 from shotflow.shots.store import StoreWriter
+
+logger = logging.getLogger(__name__)
 
 
 @lru_cache(maxsize=2)  # the shot that is being read, and the one that is being stored
@@ -78,20 +81,20 @@ def store_shots(entries: list[Entry], signals: Layout, out: Path, simulated: boo
 
         # One shot is hashed and written while the next is fetched and parsed.
         storing = behind.submit(lambda: None)
-        for done, entry in enumerate(entries):
+        for number, entry in enumerate(entries, 1):
             if is_url(entry.location):
-                print(f"[{done + 1}/{len(entries)}] {shown(entry.location)}", flush=True)
+                logger.info("[%d/%d] %s", number, len(entries), shown(entry.location))
             try:
                 read = _fetch_and_read(entry, signals)
             except BadShotError as error:
                 writer.reject(entry.name, shown(entry.location), str(error))
-                print(f"set aside: {error}", flush=True)
+                logger.warning("set aside: %s", error)
                 continue
             storing.result()
             storing = behind.submit(store, entry, *read)
         storing.result()
         writer.close(versions() | {"simulated": simulated})
-    print(f"{len(writer.shots)} shots stored, {len(writer.rejected)} set aside")
+    logger.info("%d shots stored, %d set aside", len(writer.shots), len(writer.rejected))
 
 
 def ingest_shots(shots: Shots, signals: Layout, out: Path, batch: str | None = None) -> None:

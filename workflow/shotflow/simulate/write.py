@@ -1,5 +1,6 @@
 """The simulate stage: write a simulation's raw files."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ from shotflow.config.shots import Simulation
 from shotflow.files import atomic
 from shotflow.simulate import compass, west
 from shotflow.simulate.files import simulated_files
+
+logger = logging.getLogger(__name__)
 
 
 def simulate_shots(simulation: Simulation, out: Path) -> None:
@@ -23,4 +26,4 @@ def simulate_shots(simulation: Simulation, out: Path) -> None:
             else:
                 labelled = shot <= simulation.count + simulation.test
                 compass.write_shot(path, shot, rng, simulation.duration or 0.14, labelled)
-    print(f"{len(files)} shots simulated")
+    logger.info("%d shots simulated", len(files))

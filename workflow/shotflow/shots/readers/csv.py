@@ -17,15 +17,11 @@ from shotflow.shots.reading.column_reader import ColumnReader
 from shotflow.shots.shot import Array
 from shotflow.shots.text.table import MISSING, NUMERIC, Row, number, open_table
 
-# Loading Numba takes as long as it saves on about this many bytes, so small jobs go without.
-COMPILED_FROM = 100 * 2**20
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
 
 
 class CsvReader(ColumnReader):
     """Regular files are parsed at once. Others go row by row, which can say what is wrong."""
-
-    parsed_bytes = 0  # by this process
 
     def open(self) -> None:
         self.header = self.table = open_table(self.path, self.wanted, limit=MAX_FILE_BYTES)
@@ -57,13 +53,6 @@ class CsvReader(ColumnReader):
     def _at_once(self, positions: list[int]) -> None:
         decimal = self._decimal(self.sample)
         faults = {at: self._convert(self.sample, at, decimal)[1] for at in positions}
-        CsvReader.parsed_bytes += len(self.table.text)
-        if self.parsed_bytes > COMPILED_FROM and not any(faults.values()):
-            from shotflow.shots.text.plain_numbers import parse
-
-            if (rows := parse(self.table, positions, decimal)) is not None:
-                self.columns |= {at: (row, None) for at, row in zip(positions, rows, strict=True)}
-                return
         types = {str(at): pa.string() if faults[at] else pa.float64() for at in positions}
         names = [str(at) for at in range(len(self.table.names))]
         parsed = csv.read_csv(

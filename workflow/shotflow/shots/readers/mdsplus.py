@@ -47,7 +47,7 @@ class MdsplusReader(Reader):
         # Shots 0 and -1 are the current shot and the model, which change.
         if not (tree and shot.isdecimal() and 0 < int(shot) < 2**31):
             raise BadShotError("an MDSplus shot is mdsplus://host/tree/number")
-        self.server = retry(lambda: self._connect(parts.netloc), self.url, (OSError,))
+        self.server = retry(lambda: self._connect(parts.netloc), self.url, OSError)
         try:
             self.server.openTree(tree, int(shot))  # sent as arguments, never as code
         except exceptions.MdsException as error:

@@ -58,18 +58,11 @@ def unit_paths(path: str) -> list[str]:
 
 
 def from_arrow(column: Any) -> Array:
-    """A column of float64, with NaN for null. Arrow's own `to_numpy` would load pandas."""
-    values, at = np.empty(len(column)), 0
-    for chunk in column.chunks:
-        part, cut = values[at : at + len(chunk)], slice(chunk.offset, chunk.offset + len(chunk))
-        valid, data = chunk.buffers()
-        if len(chunk):
-            part[:] = np.frombuffer(data, np.float64, cut.stop)[cut]
-        if chunk.null_count:
-            bits = np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")
-            part[bits[cut] == 0] = np.nan
-        at += len(chunk)
-    return values
+    """A column of float64, with NaN for null. Its own `to_numpy` would load pandas."""
+    import pyarrow as pa
+
+    batch = pa.RecordBatch.from_arrays([column.combine_chunks()], ["values"])
+    return np.asarray(batch.to_tensor(null_to_nan=True))[:, 0]
 
 
 class InMemory(Reader):

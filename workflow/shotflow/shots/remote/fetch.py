@@ -1,8 +1,8 @@
 """Downloads from HTTP and S3, with a cache, retries and progress."""
 
 import os
-import time
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,8 +15,10 @@ from shotflow.shots.limits import MAX_DOWNLOAD_BYTES
 from shotflow.shots.names import safe_name
 
 Result = TypeVar("Result")
-PAUSES = (0.5, 2.0, 8.0)  # seconds between tries
-TIMEOUT = 60
+RETRIES = 3
+FIRST_PAUSE = 0.5  # seconds
+PAUSE_GROWTH = 4
+TIMEOUT = 60  # seconds
 
 
 class NotFoundError(BadShotError):
@@ -39,19 +41,31 @@ def public(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-def retry(work: Callable[[], Result], url: str, passing: tuple[type[Exception], ...]) -> Result:
+def _unreachable(url: str, error: BaseException) -> ShotflowError:
     """A lasting failure is not the shot's fault, so it fails the job, which can be run again."""
-    pauses = list(PAUSES)
-    while True:
-        try:
-            return work()
-        except passing as error:
-            if not pauses:
-                raise ShotflowError(
-                    f"cannot fetch {public(url)} ({type(error).__name__}, {len(PAUSES) + 1} "
-                    "tries): check the address and the network, then run again"
-                ) from error
-            time.sleep(pauses.pop(0))
+    return ShotflowError(
+        f"cannot fetch {public(url)} ({type(error).__name__}): check the address and the network, "
+        "then run again"
+    )
+
+
+def retry(work: Callable[[], Result], url: str, passing: type[Exception]) -> Result:
+    """Call `work` again after a `passing` error.
+
+    urllib3's own retries would not do for HTTP, since they do not cover a body that is cut short.
+    """
+    from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+    retrying = Retrying(
+        retry=retry_if_exception_type(passing),
+        stop=stop_after_attempt(1 + RETRIES),
+        wait=wait_exponential(multiplier=FIRST_PAUSE, exp_base=PAUSE_GROWTH),
+        reraise=True,
+    )
+    try:
+        return retrying(work)
+    except passing as error:
+        raise _unreachable(url, error) from error
 
 
 @cache
@@ -65,12 +79,18 @@ def _session() -> Any:
 def _bucket(name: str, endpoint: str | None, anonymous: bool) -> Any:
     from obstore.store import S3Store
 
-    config: Any = {"skip_signature": anonymous} | ({"endpoint": endpoint} if endpoint else {})
+    config: Any = {"skip_signature": anonymous}
+    if endpoint:
+        config["endpoint"] = endpoint
     return S3Store(
         name,
         config=config,
         client_options={"allow_http": True, "timeout": "1h", "read_timeout": f"{TIMEOUT}s"},
-        retry_config={"max_retries": 0},
+        retry_config={
+            "max_retries": RETRIES,
+            "backoff": {"init_backoff": timedelta(seconds=FIRST_PAUSE), "base": PAUSE_GROWTH},
+            "retry_timeout": timedelta(hours=1),
+        },
     )
 
 
@@ -104,7 +124,7 @@ def _from_http(url: str, path: Path) -> None:
             size = int(response.headers.get("Content-Length", 0))
             _save(url, size, response.iter_content(2**20), path)
 
-    retry(attempt, url, (requests.RequestException,))
+    retry(attempt, url, requests.RequestException)
 
 
 def _from_s3(url: str, path: Path) -> None:
@@ -114,19 +134,17 @@ def _from_s3(url: str, path: Path) -> None:
     # With no keys in the environment the client would ask a cloud's metadata service for some.
     anonymous = not os.environ.get("AWS_ACCESS_KEY_ID")
     bucket = _bucket(parts.netloc, os.environ.get("AWS_ENDPOINT_URL"), anonymous)
-
-    def attempt() -> None:
-        try:
-            response = bucket.get(parts.path.lstrip("/"))
-        except FileNotFoundError:
-            raise NotFoundError(f"the server has no {url}") from None
-        except exceptions.PermissionDeniedError:
-            raise _refused(url, ForbiddenError) from None
-        except exceptions.UnauthenticatedError:
-            raise _refused(url) from None
+    try:
+        response = bucket.get(parts.path.lstrip("/"))
         _save(url, response.meta["size"], response.stream(2**20), path)
-
-    retry(attempt, url, (exceptions.BaseError,))
+    except FileNotFoundError:
+        raise NotFoundError(f"the server has no {url}") from None
+    except exceptions.PermissionDeniedError:
+        raise _refused(url, ForbiddenError) from None
+    except exceptions.UnauthenticatedError:
+        raise _refused(url) from None
+    except exceptions.BaseError as error:
+        raise _unreachable(url, error) from error
 
 
 def download(url: str, expected: str = "", version: str = "", fresh: bool = False) -> Path:
@@ -142,9 +160,9 @@ def download(url: str, expected: str = "", version: str = "", fresh: bool = Fals
     if fresh or not path.exists() or (expected and sha256(path) != expected):
         with atomic(path) as partial:
             getters[scheme](url, partial)
-            if expected and (found := sha256(partial)) != expected:
+            if expected and (actual := sha256(partial)) != expected:
                 raise BadShotError(
-                    f"the download has the SHA-256 {found}, not the sheet's: "
+                    f"the download has the SHA-256 {actual}, not the sheet's: "
                     "if the file was meant to change, correct the sheet"
                 )
     return path
