@@ -1,5 +1,6 @@
 """A change reruns just what depends on it, and the workflow minds other people's files."""
 
+import json
 import os
 import re
 import shutil
@@ -43,7 +44,7 @@ def finished(tmp_path_factory):
     write_shots(folder / "raw", 12)
     (folder / "raw" / "5.csv").write_text("time,<b>light</b>\n0,1\n1,2\n")
     write_config(folder)
-    run(folder)
+    (folder / "printed").write_text(run(folder))
     return folder
 
 
@@ -58,6 +59,14 @@ def toy(finished):
     for path, (content, stat) in files.items():
         path.write_bytes(content)
         os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+
+
+def test_a_run_prints_a_few_lines_and_ends_with_its_scores_and_its_report(finished):
+    lines, study = (finished / "printed").read_text().splitlines(), finished / "results" / "toy"
+    score = json.loads((study / "metrics.json").read_text())["test"]["macro_f1"]
+    assert len(lines) < 30 and ["model", f"{score:.4g}"] in [line.split() for line in lines]
+    assert f"  report: {study / 'report.html'}" in lines
+    assert run(finished, "--rulegraph").startswith("digraph")
 
 
 def test_users_text_stays_text_and_rejected_shots_are_listed(finished):
@@ -195,7 +204,7 @@ def test_a_full_disk_is_a_clear_error_and_leaves_no_output(toy, tmp_path):
         sys.executable,
         "-m",
         "shotflow.pipeline.stages",
-        "ingest",
+        "ingest_shots",
         settings,
         "--out",
         tmp_path / "s.zarr",

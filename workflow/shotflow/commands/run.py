@@ -1,7 +1,9 @@
 """The commands that run the workflow."""
 
+import logging
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,6 +11,21 @@ app = typer.Typer()
 Extra = Annotated[list[str] | None, typer.Argument(metavar="[-- SNAKEMAKE_ARGS]")]
 Data = Annotated[str | None, typer.Option(help="The folder or URL of the raw files.")]
 Out = Annotated[Path | None, typer.Option(help="The results folder.  [default: results]")]
+
+
+def _run(config: Path | dict[str, Any] | None, extra: list[str] | None, **overrides: Any) -> None:
+    from shotflow.pipeline.launch import run_workflow
+    from shotflow.pipeline.pipes import ForgivingStream, outlive_closed_pipes
+
+    def show(text: str) -> None:
+        ForgivingStream(sys.stdout).write(text + "\n")
+
+    outlive_closed_pipes(logging.getLogger("shotflow"))
+    try:
+        run_workflow(config, snakemake_args=extra or [], show=show, **overrides)
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. Run the same command again to go on.", err=True)
+        raise typer.Exit(130) from None
 
 
 @app.command()
@@ -22,12 +39,9 @@ def run(
     seed: Annotated[int | None, typer.Option(help="Seed of the search and of training.")] = None,
 ) -> None:
     """Run studies from raw shots to the report, or go on after an interruption."""
-    from shotflow.pipeline.launch import launch
-
     if preset and config:
         raise typer.BadParameter("give --preset or --config, not both")
-    overrides = {"preset": preset, "data": data, "out": out, "budget": budget, "seed": seed}
-    launch(config, {key: value for key, value in overrides.items() if value is not None}, extra)
+    _run(config, extra, preset=preset, data=data, out=out, budget=budget, seed=seed)
 
 
 @app.command()
@@ -45,8 +59,6 @@ def label(
     out: Out = None,
 ) -> None:
     """Label an archive of shots in parallel, and write a catalogue."""
-    from shotflow.pipeline.launch import launch
-
     shots = {"data": data, "pattern": pattern, "sheet": sheet}
     archive = {
         "model": model,
@@ -54,4 +66,4 @@ def label(
         "table": labels,
         "trust_expressions": trust_expressions,
     }
-    launch(None, {"archives": {name: archive}} | ({"out": out} if out else {}), extra)
+    _run({"archives": {name: archive}}, extra, out=out)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 
-class _ForgivingStream:
+class ForgivingStream:
     def __init__(self, stream: TextIO) -> None:
         self.stream = stream
 
@@ -27,4 +27,4 @@ def outlive_closed_pipes(logger: logging.Logger) -> None:
             sys.stdout,
             sys.stderr,
         ):
-            handler.setStream(_ForgivingStream(handler.stream))
+            handler.setStream(ForgivingStream(handler.stream))
