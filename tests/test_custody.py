@@ -9,11 +9,11 @@ import shutil
 import pytest
 
 from making import recipe, study_of, untrained, write_shots
-from shotflow import ShotflowError
+from shotflow import ShotflowError, sources
 from shotflow.config.load import resolve
 from shotflow.files import read_json, write_text
 from shotflow.models.weights import save_model
-from shotflow.pipeline import hashes, libraries
+from shotflow.pipeline import hashes
 from shotflow.pipeline.guard import make_room
 from shotflow.pipeline.plan import Plan
 from shotflow.pipeline.receipts import write_receipt
@@ -25,6 +25,7 @@ from shotflow.shots.finding.file_state import path_state
 def in_a_project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_shots(tmp_path / "raw", 4)
+    sources.forget()
 
 
 def plan_of(others=None, out=".", inspect=True, **changes):
@@ -143,7 +144,9 @@ def test_only_unchanged_files_are_left_for_snakemake_to_delete(tmp_path):
     for path in [*mine, folder.fit("fast_seed0") / "stays.txt"]:
         write_text(path, f"my {path}")
     (folder.dataset / "link").symlink_to(tmp_path / "raw")
-    moved = make_room(part, [folder.dataset, folder.metrics, *mine[1:]]).account()
+    custody = make_room(part)
+    custody.rescue_all([folder.dataset, folder.metrics, *mine[1:]])
+    moved = custody.account()
     (kept,) = folder.kept.iterdir()
     for path in mine:
         assert (kept / path.relative_to(folder.root)).read_text() == f"my {path}"
@@ -159,7 +162,7 @@ def test_a_removed_experiment_and_model_leave_only_the_users_files(tmp_path):
     folder = pretend_to_run(before.parts["toy"]).folder
     write_text(folder.table("leakage", "tex"), "edited")
     write_text(folder.figure("leakage", "svg"), "mine")
-    make_room(plan_of().parts["toy"], [])
+    make_room(plan_of().parts["toy"])
     (kept,) = folder.kept.iterdir()
     left = {folder.figure("leakage", "svg"), kept / "tables" / "leakage.tex"}
     assert set(folder.root.rglob("*leakage*")) == left and folder.report.exists()
@@ -171,7 +174,7 @@ def test_a_folder_without_receipts_is_made_again_and_nothing_in_it_is_deleted():
     (plan := plan_of()).require_safe()
     part = plan.parts["toy"]
     assert pending() == set(part.jobs)
-    make_room(part, part.outputs)
+    make_room(part).rescue_all(part.outputs)
     (kept,) = folder.kept.iterdir()
     assert (kept / "dataset" / "data").read_text() == "dataset"
     assert (kept / "figures" / "lh_rules.png").exists() and not list(folder.root.glob("figures/*"))
@@ -224,10 +227,11 @@ def test_a_new_torch_trains_again_without_its_checkpoints_and_reads_nothing_agai
     def codes(part):
         return {part.jobs[key].settings for key in ("trial-fast", "fit-fast_seed0")}
 
-    before, version = pretend_to_run(plan_of().parts["toy"]), libraries._version
-    monkeypatch.setattr(libraries, "_version", lambda n: "99" if n == "torch" else version(n))
+    before, version = pretend_to_run(plan_of().parts["toy"]), sources.library_version
+    monkeypatch.setattr(sources, "library_version", lambda n: "99" if n == "torch" else version(n))
+    sources.forget()
     assert {"trial-fast", "fit-fast_seed0"} <= pending()
-    assert not pending() & {"ingest-first", "dataset", "baselines"}
+    assert not pending() & {"ingest-first", "dataset"}
     assert codes(plan_of().parts["toy"]).isdisjoint(codes(before))
 
 

@@ -145,7 +145,7 @@ def test_an_edit_to_the_source_reruns_its_own_stage(tmp_path, monkeypatch, edite
     config = resolve({"out": tmp_path / "out", "studies": {"toy": study_of(write_shots(tmp_path))}})
 
     def digests():
-        sources.source_hash.cache_clear()
+        sources.forget()
         return {key: job.digest for key, job in Plan(config).studies["toy"].jobs.items()}
 
     before = digests()
@@ -155,10 +155,34 @@ def test_an_edit_to_the_source_reruns_its_own_stage(tmp_path, monkeypatch, edite
     monkeypatch.setattr(sources, "PACKAGE", copy)
     assert digests() == before
     with (copy / edited).open("a") as file:
-        file.write("# an edit\n")
+        file.write("EDITED = True\n")
     changed = {key for key, value in digests().items() if before[key] != value}
-    sources.source_hash.cache_clear()
+    sources.forget()
     assert {re.sub("^ingest-.*", "ingest", key) for key in changed} == stages
+
+
+def test_deleting_all_output_keeps_the_users_files(finished, tmp_path):
+    shutil.copytree(finished / "results", tmp_path / "results", ignore=lambda *_: ["kept"])
+    study = tmp_path / "results" / "toy"
+    mine = ["dataset/notes.txt", "tables/scores.tex"]
+    for name in mine:
+        (study / name).write_text(name)
+    command = ["run", "--config", finished / "config.yaml", "--out", study.parent, "--"]
+    assert "Would delete" in shotflow(*command, "--delete-all-output", "--dry-run")
+    assert not (study / "kept").exists()
+    assert "are now kept in" in shotflow(*command, "--delete-all-output")
+    (kept,) = (study / "kept").iterdir()
+    assert sorted(file.read_text() for file in kept.glob("*/*")) == mine
+    assert not (study / "dataset").exists() and not (study / "report.html").exists()
+
+
+@pytest.mark.parametrize("gone", ["dag.DAG.clean", "scheduling.job_scheduler.JobScheduler.run"])
+def test_a_snakemake_whose_insides_have_changed_stops_before_any_job(tmp_path, gone):
+    code = f"import snakemake.cli, snakemake.workflow; del snakemake.{gone}; snakemake.cli.main()"
+    command = [sys.executable, "-c", code, "--snakefile", REPO / "Snakefile", "--cores", "1"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode and "cannot protect your files" in done.stderr
+    assert not list(tmp_path.glob("results/*/logs"))
 
 
 def test_the_plan_lists_just_what_the_rules_write(tmp_path):

@@ -1,18 +1,15 @@
 import re
 import shlex
 import sys
-from functools import cache
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
-from snakemake.logging import logger
 
 from shotflow import ShotflowError
 from shotflow.config.load import resolve
 from shotflow.locations import PACKAGE
 from shotflow.folders import CATALOGUE, StudyFolder
-from shotflow.pipeline.guard import claim, make_room
-from shotflow.pipeline.pipes import outlive_closed_pipes
+from shotflow.pipeline.hooks import install_guard
 from shotflow.pipeline.plan import Plan
 from shotflow.report.contents import read_caption
 
@@ -34,51 +31,6 @@ def load_plan():
     if workflow.is_main_process:
         loaded.require_safe(files)
     return loaded
-
-
-def start_run():
-    """Snakemake deletes a job's outputs and log before it starts, so this must come first."""
-    executor = getattr(workflow.scheduler, "_executor", None)
-    plainly(claim, plan.out.absolute(), getattr(executor, "run_uuid", None))
-    jobs = [] if workflow.touch else workflow.dag.needrun_jobs()
-    doomed = [Path(file) for job in jobs for file in (*job.output, *job.log)]
-    custodies = [make_room(part, doomed) for part in plan.parts.values()]
-    start_jobs = workflow.scheduler.run
-
-    def keep_edits_and_start(jobs, **options):
-        """An old output may have been edited while its job waited."""
-        for custody in custodies:
-            custody.rescue_all(Path(file) for job in jobs for file in job.output)
-            if moved := custody.account():
-                logger.warning(moved)
-        start_jobs(jobs, **options)
-
-    for moved in filter(None, (custody.account() for custody in custodies)):
-        logger.warning(moved)
-    if not workflow.touch:
-        workflow.scheduler.run = keep_edits_and_start
-
-
-@cache
-def guard_run():
-    """Put `start_run` before any `onstart`, which Snakemake would ignore in a module.
-
-    Call this as the jobs are planned: by then all Snakefiles are parsed, and a dry run is known.
-    """
-    if not workflow.is_main_process or not workflow.executor_plugin or workflow.dryrun:
-        return
-    if workflow.execution_settings.no_hooks:
-        raise WorkflowError("shotflow needs its hook to protect your files: leave out --no-hooks")
-    outlive_closed_pipes(logger)
-    for part in plan.parts.values():
-        part.hashes.save()
-    users_hook = workflow._onstart
-
-    def hook(log):
-        start_run()
-        users_hook(log)
-
-    workflow._onstart = hook
 
 
 plan = plainly(load_plan)
@@ -120,7 +72,7 @@ def settings(job):
     """A job's settings file. Every stage has one, so no job is planned without the guard."""
 
     def find(study, wildcards):
-        guard_run()
+        install_guard(workflow, plan)
         return study.settings_file(job.format(**wildcards))
 
     return planned(find)

@@ -8,7 +8,6 @@ import socket
 import subprocess
 import time
 import uuid
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -83,14 +82,13 @@ def claim(out: Path, slurm_job_name: str | None = None) -> None:
     write_text(record, f"{os.environ[RUN_VARIABLE]} {slurm_job_name or ''}")
 
 
-def make_room(part: Part, doomed: Iterable[Path]) -> Custody:
-    """Tidy a claimed folder, before Snakemake deletes the outputs and logs of the jobs to come."""
+def make_room(part: Part) -> Custody:
+    """Clear a claimed folder of half-written files, and of what the config no longer asks for."""
     folder = part.folder
     for depth in range(3):
         for leftover in list(folder.root.glob("*/" * depth + PARTIAL + "*")):
             remove(leftover)
     custody = Custody(folder, part.hashes)
-    custody.rescue_all(doomed)
     custody.remove_all_but(part.outputs)
     for job in list(folder.all_settings.glob("*/")):
         if job.name not in part.jobs:

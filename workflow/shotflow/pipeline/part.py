@@ -18,12 +18,11 @@ from shotflow.folders import CARD, WEIGHTS, StudyFolder, run_folder
 from shotflow.models.card import model_folder
 from shotflow.pipeline.custody import Custody
 from shotflow.pipeline.hashes import Hashes
-from shotflow.pipeline.libraries import library_versions
 from shotflow.pipeline.stages import PRESETS_JSON, PRESETS_MARK, STAGES
 from shotflow.shots.finding.file_state import file_state, raw_locations
 from shotflow.shots.finding.listing import batches, list_shots
 from shotflow.shots.formats import is_url, whole
-from shotflow.sources import source_hash
+from shotflow.sources import code_of
 
 READERS = "shotflow.shots.readers.*"
 
@@ -39,7 +38,7 @@ def _portable(value: Any) -> str:
 
 
 def code_hash(stage: str, *modules: str) -> str:
-    return digest(source_hash(STAGES[stage], *modules), library_versions(stage))
+    return digest(code_of(STAGES[stage], *modules))
 
 
 class Part:
