@@ -18,13 +18,12 @@ import xarray as xr
 
 import shotflow
 from shotflow.datasets.windows import covering_starts, cut
-from shotflow.models.card import Card
 from shotflow.models.export.graphs import Graph
 from shotflow.models.export.write import trace
 from shotflow.models.model import Model
-from shotflow.models.network import build
 from shotflow.shots.shot import Shot, Trace
 from shotflow.simulate import compass, west
+from shotflow.training.networks import build_network
 from timing import Row, median, row, timings
 
 UNSEEN_SEED = 987
@@ -40,8 +39,8 @@ class Bare(Graph):
 
 def paper_runners(like: Model, family: str, **params: object) -> dict[str, Runner]:
     """Functions from a batch of windows (window, time, input) to the paper's model's outputs."""
-    network = build(like.recipe, family, params).eval().requires_grad_(False)
-    bare = Bare(Card(recipe=like.recipe, family=family, params=params), network)
+    network = build_network(like.recipe, family, params).eval().requires_grad_(False)
+    bare = Bare(like.card, network)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     example = {"inputs": np.zeros((2, like.recipe.window, network.n_inputs), np.float32)}

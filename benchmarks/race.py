@@ -15,15 +15,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from shotflow.config.load import load
-from shotflow.config.models import ModelRecipe
-from shotflow.datasets.build import build_dataset
-from shotflow.datasets.dataset import Dataset
-from shotflow.datasets.prepare import Prepared
-from shotflow.models.network import Lessons, build
+from shotflow.config.models import ModelSettings
+from shotflow.models.network import TrainingShots
+from shotflow.pipeline.config import load
 from shotflow.shots.ingest import ingest_shots
+from shotflow.state.recipe import LabelledShot
+from shotflow.tasks import open_dataset
+from shotflow.training.data import build_dataset
 from shotflow.training.loop import train
-from shotflow.training.settings import settle
+from shotflow.training.networks import build_network
+from shotflow.training.settings import final_settings
 from timing import Row, row
 
 PEERS = {
@@ -39,7 +40,7 @@ SHORT_RUN = {
 MARGIN, THINNING = 200, 5  # samples held at a shot's ends; every fifth validation label is scored
 
 
-def _for_peers(name: str, shots: list[Prepared], delay: int) -> dict[str, np.ndarray]:
+def _for_peers(name: str, shots: list[LabelledShot], delay: int) -> dict[str, np.ndarray]:
     signal = np.concatenate([np.pad(shot.inputs[:, 0], MARGIN, "edge") for shot in shots])
     labels = np.concatenate([np.pad(shot.labels, MARGIN, constant_values=-1) for shot in shots])
     known = np.flatnonzero(labels >= 0)
@@ -55,10 +56,8 @@ def run(compass: Path, peer_python: str) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         store, folder, windows = (Path(name, part) for part in ("s.zarr", "dataset", "peers.npz"))
         ingest_shots(study.shots, study.signals, store)
-        build_dataset(
-            "state", study.shots, study.signals, study.split, study.preprocessing, [store], folder
-        )
-        data = Dataset(folder)
+        build_dataset(study, [store], folder)
+        data = open_dataset(folder)
         validation = [
             replace(shot, labels=np.where(np.arange(len(shot.labels)) % THINNING, -1, shot.labels))
             for shot in data.validation
@@ -72,10 +71,13 @@ def run(compass: Path, peer_python: str) -> Iterator[Row]:
 
         @cache
         def ours(steps: int) -> tuple[float, float]:
-            params, training = settle("state", ModelRecipe(**SHORT_RUN), {"steps": steps})
+            params, training = final_settings("state", ModelSettings(**SHORT_RUN), {"steps": steps})
             torch.manual_seed(0)
-            began, network = time.perf_counter(), build(data.recipe, "fast", params.model_dump())
-            train(network, Lessons(data.train, []), lambda: 0.0, training, 0)
+            began, network = (
+                time.perf_counter(),
+                build_network(data.recipe, "fast", params.model_dump()),
+            )
+            train(network, TrainingShots(data.train, []), lambda: 0.0, training, 0)
             spent = time.perf_counter() - began
             return 1 - network.validation_loss(validation), spent
 

@@ -16,7 +16,7 @@ import numpy as np
 import psutil
 import yaml
 
-from shotflow.config.load import load
+from shotflow.pipeline.config import load
 
 ARCHIVE_SHOTS = 20_000
 

@@ -11,12 +11,12 @@ import time
 from pathlib import Path
 
 from shotflow.config.signals import Layout
-from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.fingerprint import fingerprint, twin_groups
 from shotflow.datasets.screening.odd_shots import find_odd_shots
 from shotflow.datasets.screening.profile import profiles_of
 from shotflow.datasets.screening.survey import stored_shots
 from shotflow.shots.shot import Shot
+from shotflow.tasks import open_dataset
 
 REPEATS = 3
 
@@ -40,14 +40,14 @@ def ingest_seconds(study: Path) -> float:
 
 def screening_seconds(shots: list[Shot], layout: Layout) -> float:
     began = time.process_time()
-    find_odd_shots({shot.name: profiles_of(shot, layout) for shot in shots}, layout)
+    find_odd_shots({shot.name: profiles_of(shot, layout) for shot in shots}, layout, excerpts=False)
     twin_groups([fingerprint(shot, layout) for shot in shots])
     return time.process_time() - began
 
 
 if __name__ == "__main__":
     for study in map(Path, sys.argv[1:]):
-        layout = Dataset(study / "dataset").recipe.signals
+        layout = open_dataset(study / "dataset").recipe.signals
         shots = list(stored_shots(sorted(study.glob("stores/*.zarr"))))
         ingest = min(ingest_seconds(study) for _ in range(REPEATS))
         screening = min(screening_seconds(shots, layout) for _ in range(REPEATS))

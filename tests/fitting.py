@@ -5,11 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from making import untrained
-from shotflow.config.datasets import Preprocessing
-from shotflow.config.signals import Layout
+from making import checked, untrained
 from shotflow.datasets.fit_recipe import fit_recipe, with_envelope
 from shotflow.shots.shot import Shot, Trace
+from shotflow.tasks import find_task
 
 RATE = 2e4
 NOTHING = Trace(np.empty(0), np.empty(0, np.float32))
@@ -32,8 +31,8 @@ def plasma(seed, count=2000):
 
 
 def fitted(task, signals, shots, **preprocessing):
-    layout, settings = Layout(**signals), Preprocessing(**preprocessing)
-    recipe = fit_recipe(task, layout, settings, lambda: iter(shots), 1)
+    study = checked({"task": task, "shots": {}, "signals": signals, "preprocessing": preprocessing})
+    recipe = fit_recipe(find_task(task).preparer(study), shots, 1)
     return with_envelope(recipe, [recipe.prepare(shot.name, recipe.grid(shot)) for shot in shots])
 
 

@@ -8,17 +8,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from shotflow.config.base import check
-from shotflow.config.study import Study
-from shotflow.datasets.build import build_dataset
 from shotflow.datasets.limits.envelope import Envelope
-from shotflow.datasets.prepare import Recipe
 from shotflow.datasets.scaler import Scaler
-from shotflow.models.card import Card
-from shotflow.models.model import Model
-from shotflow.models.network import build
+from shotflow.pipeline.config import resolve
 from shotflow.shots.ingest import ingest_shots
 from shotflow.shots.shot import Shot, Trace
+from shotflow.tasks import find_task
+from shotflow.training.data import build_dataset
+from shotflow.training.networks import build_network
 
 REPO = Path(__file__).parents[1]
 CLASSES = ("L", "H", "ELM_leading", "ELM_trailing")
@@ -45,8 +42,7 @@ def recipe(task="state", channels=2, raw_rate=2e5, signal=None, **preprocessing)
             "log_targets": ((1.0, 0.5), None),
         }
     knees = (0.1,) + (0,) * (channels - 1)
-    return Recipe(
-        task=task,
+    return find_task(task).recipe_type(
         preprocessing={"rate": "20 kHz"} | preprocessing,
         scaler=Scaler(centre=(0.3,) * channels, spread=(1.5,) * channels, knee=knees),
         envelope=Envelope.fit(
@@ -60,8 +56,10 @@ def recipe(task="state", channels=2, raw_rate=2e5, signal=None, **preprocessing)
 
 def untrained(recipe, family="fast", **params):
     torch.manual_seed(0)
-    network = build(recipe, family, params).eval().requires_grad_(False)
-    return Model(Card(recipe=recipe, family=family, params=params), network)
+    network = build_network(recipe, family, params).eval().requires_grad_(False)
+    task = find_task(recipe.task)
+    card = task.card_type(recipe=recipe, family=family, params=params)
+    return task.model_type()(card, network)
 
 
 def as_shot(samples, rate, start=1.0):
@@ -114,10 +112,13 @@ def study_of(data, **changes):
     } | changes
 
 
+def checked(study):
+    return resolve({"studies": {"study": study}}).studies["study"]
+
+
 def dataset_of(data, out, **changes):
     """Call the first two stages without Snakemake."""
-    study = check(Study, study_of(data, **changes))
+    study = checked(study_of(data, **changes))
     ingest_shots(study.shots, study.signals, out / "store.zarr")
-    parts = (study.shots, study.signals, study.split, study.preprocessing)
-    build_dataset(study.task, *parts, [out / "store.zarr"], out / "dataset")
+    build_dataset(study, [out / "store.zarr"], out / "dataset")
     return study, out / "dataset"

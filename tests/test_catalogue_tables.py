@@ -14,14 +14,14 @@ from shotflow.config.labels import Labels
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError
-from shotflow.models.card import Card
 from shotflow.models.model import Model, Prediction
 from shotflow.models.weights import save_model
 from shotflow.shots.shot import Shot, Trace
 from shotflow.state.archive import label_batch, tabulate
-from shotflow.state.calibration import Calibration, EventRule
+from shotflow.state.card import EventRule, StateCalibration, StateCard
 from shotflow.state.catalogue import write_catalogue
 from shotflow.state.events.tracker import tracker_of
+from shotflow.state.model import StateModel
 
 STEP, START, GAP = 50e-6, 1.0, -1
 BASE = recipe()
@@ -31,7 +31,9 @@ LOW, HIGH, ELMS = {"L", "L-mode"}, {"H", "Hmode", "ELM_free_H"}, {"ELM", "ELM_ty
 def model_of(classes, base=BASE, **rules):
     signals = base.signals.model_copy(update={"labels": Labels(codes=classes)})
     own = base.model_copy(update={"signals": signals})
-    return Model(Card(recipe=own, family="fast", params={}, calibration=Calibration(**rules)), None)
+    return StateModel(
+        StateCard(recipe=own, family="fast", params={}, calibration=StateCalibration(**rules)), None
+    )
 
 
 def prediction_of(model, p, step=STEP):

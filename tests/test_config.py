@@ -3,10 +3,11 @@ import yaml
 
 from making import REPO, study_of
 from shotflow import ShotflowError
-from shotflow.config.load import load, preset_names, resolve
+from shotflow.config.load import preset_names
 from shotflow.files import without_secrets
+from shotflow.pipeline.config import load, resolve
 from shotflow.reference import reference
-from shotflow.training.settings import settle
+from shotflow.training.settings import final_settings
 
 
 @pytest.mark.parametrize("budget", ["quick", "full"])
@@ -15,7 +16,7 @@ def test_every_preset_and_its_models_are_valid(preset, budget):
     study = load(preset=preset, budget=budget).studies[preset]
     assert type(study).model_validate_json(study.model_dump_json(exclude_unset=True)) == study
     for model in study.models.values():
-        assert settle(study.task, model, {})[1].steps > 0
+        assert final_settings(study.task, model, {})[1].steps > 0
 
 
 def test_the_default_config_runs_both_tasks_on_simulated_shots():
@@ -37,7 +38,7 @@ def test_the_default_config_runs_both_tasks_on_simulated_shots():
         ({"preprocessing": {"rate": "20 kHz", "log": ["ligth"]}}, "did you mean 'light'"),
         ({"preset": "compas-dalpha"}, "did you mean 'compass-dalpha'"),
         ({"experiments": {"leakage": {"models": ["fats"]}}}, "did you mean 'fast'"),
-        ({"task": "response"}, "needs signals.targets"),
+        ({"task": "response", "preprocessing": {"rate": "20 kHz"}}, "needs signals.targets"),
     ],
 )
 def test_errors_name_the_key_and_the_cure(changes, message):
@@ -48,7 +49,7 @@ def test_errors_name_the_key_and_the_cure(changes, message):
 def test_a_misspelt_model_setting_is_named():
     study = resolve({"studies": {"a": study_of("raw", models={"m": {"params": {"widht": 3}}})}})
     with pytest.raises(ShotflowError, match="did you mean 'width'"):
-        settle("state", study.studies["a"].models["m"], {})
+        final_settings("state", study.studies["a"].models["m"], {})
 
 
 def test_a_study_overrides_its_preset_and_paths_follow_the_file(tmp_path):

@@ -10,10 +10,10 @@ import pytest
 
 from making import recipe, study_of, untrained, write_shots
 from shotflow import ShotflowError, sources
-from shotflow.config.load import resolve
 from shotflow.files import read_json, write_text
 from shotflow.models.weights import save_model
 from shotflow.pipeline import hashes
+from shotflow.pipeline.config import resolve
 from shotflow.pipeline.guard import make_room
 from shotflow.pipeline.plan import Plan
 from shotflow.pipeline.receipts import write_receipt

@@ -6,11 +6,11 @@ from sklearn.preprocessing import RobustScaler, StandardScaler
 
 from making import dataset_of, wandering, write_shots
 from shotflow import ShotflowError
-from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.scaler import Scaler
 from shotflow.datasets.windows import covering_starts, cut, overlap_average
 from shotflow.shots.finding.listing import Entry, batches
 from shotflow.shots.store import Store
+from shotflow.tasks import open_dataset
 
 
 @given(st.integers(1, 200), st.integers(1, 50), st.integers(1, 60))
@@ -49,7 +49,7 @@ def test_idle_constant_and_log_inputs_scale_and_return():
 def test_a_bad_shot_is_set_aside_and_too_many_stop_the_run(tmp_path):
     raw = write_shots(tmp_path / "raw")
     (raw / "3.csv").write_text("")
-    summary = Dataset(dataset_of(raw, tmp_path / "one")[1]).summary
+    summary = open_dataset(dataset_of(raw, tmp_path / "one")[1]).summary
     assert [shot["shot"] for shot in summary["rejected"]] == ["3"] and len(summary["shots"]) == 9
     assert "too few shots" in summary["warnings"][0]
     for shot in (4, 5):
@@ -62,7 +62,9 @@ def test_missing_samples_lose_their_labels(tmp_path):
     def blank(shot, signal):
         return np.where(np.abs(np.arange(300) - 100) < 20, np.nan, signal)
 
-    shot = Dataset(dataset_of(write_shots(tmp_path / "raw", change=blank), tmp_path)[1]).train[0]
+    shot = open_dataset(dataset_of(write_shots(tmp_path / "raw", change=blank), tmp_path)[1]).train[
+        0
+    ]
     assert np.isfinite(shot.inputs).all()
     assert np.flatnonzero(shot.labels < 0).tolist() == list(
         range(86, 120)

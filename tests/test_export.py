@@ -6,7 +6,7 @@ import pytest
 
 from making import as_shot, probabilities, recipe, untrained, wandering
 from shotflow import ShotflowError
-from shotflow.models.export.graphs import StateShot
+from shotflow.state.realtime.graphs import StateShot
 
 
 def session(path):

@@ -21,11 +21,11 @@ from fitting import (
     with_traces,
 )
 from making import untrained
-from shotflow.datasets.prepare import SETTLING
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.shots.shot import Trace
 from shotflow.state.realtime.c_code import compiled
 from shotflow.state.realtime.replay import replay
+from shotflow.state.recipe import SETTLING
 
 DELAY = 8  # samples
 NOISE = np.random.default_rng(0).normal(0, 0.01, 10_000)

@@ -4,19 +4,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from making import dataset_of, study_of, write_shots
+from making import checked, dataset_of, study_of, write_shots
 from shotflow.config.experiments import Fit
 from shotflow.config.shots import Shots
-from shotflow.datasets.dataset import Dataset
+from shotflow.evaluation.baselines import fit_baselines
 from shotflow.evaluation.choose import choose_model
-from shotflow.evaluation.evaluate import compute_metrics, fit_baselines, score_model
+from shotflow.evaluation.evaluate import compute_metrics, score_model
 from shotflow.files import read_json, write_json
 from shotflow.folders import StudyFolder
 from shotflow.report.exhibit import draw_exhibit
 from shotflow.report.page import write_report
-from shotflow.report.results import Outline
 from shotflow.state.archive import label_batch
 from shotflow.state.catalogue import write_catalogue
+from shotflow.tasks import open_dataset
 from shotflow.training.runs import run
 
 FIT = Fit(model="fast")
@@ -49,11 +49,11 @@ def retrained(archive, root, added_rows):
     fit_baselines(0, folder.dataset, baselines)
     fits = [folder.fit(FIT.name)]
     compute_metrics("toy", fits, folder.model, rows, baselines, folder.dataset, folder.metrics)
-    exhibits = ["confusion", "learning_curves"]
+    exhibits, study = ["confusion", "learning_curves"], checked(study_of(archive / "raw"))
     for name in exhibits:
-        draw_exhibit(name, root, Outline(trials={"fast": 1}, fits=[FIT]))
+        draw_exhibit(name, root, study)
     write_json(folder.provenance, {"versions": {}})
-    write_report("", exhibits, root)
+    write_report(study, exhibits, root)
     return folder, read_json(folder.metrics)
 
 
@@ -70,7 +70,7 @@ def test_a_models_labels_give_agreement_even_with_a_correction(archive, tmp_path
 def test_the_test_is_of_peoples_labels_alone(archive, tmp_path):
     rows = "2,0.000025,0.002525,L,1,Ann\n2,0.002525,0.005025,H,1,Ann\n"
     folder, metrics = retrained(archive, tmp_path, rows)
-    (shot,) = Dataset(folder.dataset).test
+    (shot,) = open_dataset(folder.dataset).test
     assert shot.name == "2" and shot.labels.tolist() == [-1] + [0] * 50 + [1] * 50 + [-1] * 199
     assert np.sum(metrics["test"]["confusion"], axis=1).tolist() == [50, 50]
     assert "validation" not in metrics and "leave out the 67%" in metrics["warnings"][-1]

@@ -5,7 +5,7 @@ import pytest
 
 from making import dataset_of, study_of, wandering
 from shotflow import ShotflowError
-from shotflow.datasets.dataset import Dataset
+from shotflow.tasks import open_dataset
 
 TIME = np.arange(401) / 1000
 INPUTS = {"ip": {}, "n_e": {}, "nbi": {"absent": "idle"}, "z": {}}
@@ -31,7 +31,9 @@ def summary(folder, change, odd=(3,), count=12, inputs=None):
         np.savez(raw / f"{shot}.npz", **{k: v for k, v in signals.items() if v is not None})
     layout = {"time_unit": "s", "inputs": INPUTS | (inputs or {}), "targets": {"w": {}}}
     study = {"task": "response", "shots": {"data": str(raw)}, "signals": layout}
-    return Dataset(dataset_of(raw, folder, **study, preprocessing={"rate": "1 kHz"})[1]).summary
+    return open_dataset(
+        dataset_of(raw, folder, **study, preprocessing={"rate": "1 kHz"})[1]
+    ).summary
 
 
 def put(values, where, value):
@@ -147,7 +149,9 @@ def test_the_clocks_of_labelled_shots_are_compared(tmp_path, shift, label_time, 
         np.savez(raw / f"{shot}.npz", **arrays, **times)
     study = {"shots": {"data": str(raw)}, "preprocessing": {"rate": "1 kHz"}}
     signals = study_of(raw)["signals"] | {"time_unit": "s"}
-    rejected = Dataset(dataset_of(raw, tmp_path, signals=signals, **study)[1]).summary["rejected"]
+    rejected = open_dataset(dataset_of(raw, tmp_path, signals=signals, **study)[1]).summary[
+        "rejected"
+    ]
     assert [(r["shot"], cause in r["reason"]) for r in rejected] == ([("3", True)] if cause else [])
 
 

@@ -12,8 +12,8 @@ import yaml
 
 from making import REPO, shotflow, study_of, write_shots
 from shotflow import sources
-from shotflow.config.load import load, resolve
 from shotflow.files import atomic
+from shotflow.pipeline.config import load, resolve
 from shotflow.pipeline.plan import Plan
 
 

@@ -6,10 +6,11 @@ from sklearn.metrics import mean_squared_error, r2_score
 from statsmodels.tsa.stattools import grangercausalitytests
 
 from making import as_shot, recipe, untrained, wandering
-from shotflow.datasets.prepare import Prepared
-from shotflow.models.network import Lessons, build
+from shotflow.models.network import TrainingShots
 from shotflow.response.causality import granger_tests, greatest_correlation, least_granger_p
 from shotflow.response.metrics import metrics
+from shotflow.response.recipe import MeasuredShot
+from shotflow.training.networks import build_network
 
 SEES_AHEAD = dict.fromkeys(["mlp", "lstm", "encoder", "decoder"], False)
 SEES_AHEAD |= {"encoder_decoder": True, "unmasked_encoder": True}
@@ -32,7 +33,7 @@ def test_any_length_trains_and_is_predicted_whole(family, samples):
     columns = untrained(SHAPE, family).run(as_shot(wandering(samples), 1e3)).columns
     assert len(columns["time"]) == samples and np.isfinite(columns["a"]).all()
     targets = np.float32([[0, np.nan], [1, 2]])
-    shot = Prepared(
+    shot = MeasuredShot(
         "1",
         0,
         1e3,
@@ -41,14 +42,16 @@ def test_any_length_trains_and_is_predicted_whole(family, samples):
         target_time=np.array([0, samples - 1.2]) / 1e3,
         targets=targets,
     )
-    network = build(SHAPE, family, {})
+    network = build_network(SHAPE, family, {})
     for seed in range(3):
-        assert network.objective(Lessons([shot], []), 2)(np.random.default_rng(seed)).isfinite()
+        assert network.objective(TrainingShots([shot], []), 2)(
+            np.random.default_rng(seed)
+        ).isfinite()
 
 
 def test_the_lstms_state_is_carried_into_a_window():
     network, inputs = untrained(SHAPE, "lstm").network, wandering(40)
-    shot = Prepared("1", 0, 1e3, inputs, np.ones(40, bool))
+    shot = MeasuredShot("1", 0, 1e3, inputs, np.ones(40, bool))
     window = network.batch_outputs([(shot, 24)], torch.from_numpy(inputs[None, 24:]))
     np.testing.assert_allclose(window[0], network.curves(inputs).values[24:], atol=1e-6)
 

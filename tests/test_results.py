@@ -15,7 +15,7 @@ from sklearn.metrics import f1_score
 
 import shotflow as package
 from making import REPO, shotflow
-from shotflow.config.load import load
+from shotflow.pipeline.config import load
 from shotflow.report.contents import exhibits_of
 from shotflow.shots.store import Store
 

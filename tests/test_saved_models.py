@@ -9,26 +9,23 @@ import pytest
 from making import dataset_of, study_of, write_shots
 from shotflow import ShotflowError, load
 from shotflow.config.experiments import Fit
-from shotflow.config.models import ModelRecipe
+from shotflow.config.models import ModelSettings
 from shotflow.config.signals import Layout
-from shotflow.datasets.build import build_dataset
-from shotflow.datasets.dataset import Dataset
 from shotflow.evaluation.evaluate import score_model
 from shotflow.models.inert import without_addresses
+from shotflow.tasks import open_dataset
 from shotflow.training.runs import run
 
 
 def fit(dataset, out, start_from=None):
     model = study_of("")["models"]["fast"] | {"training": {"steps": 1}, "start_from": start_from}
-    run(dataset, ModelRecipe(**model), {}, Fit(model="fast"), 0, out)
+    run(dataset, ModelSettings(**model), {}, Fit(model="fast"), 0, out)
     return out
 
 
 def child_dataset(raw, folder, parent, **changes):
-    study, dataset = dataset_of(raw, folder, **changes)
-    parts = (study.shots, study.signals, study.split, study.preprocessing)
-    build_dataset(study.task, *parts, [folder / "store.zarr"], dataset, parents=(parent,))
-    return Dataset(dataset)
+    models = {"fast": {"start_from": parent}}
+    return open_dataset(dataset_of(raw, folder, models=models, **changes)[1])
 
 
 @pytest.fixture(scope="module")

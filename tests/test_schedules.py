@@ -9,8 +9,8 @@ from making import recipe, untrained
 from shotflow import ShotflowError
 from shotflow.config.signals import Layout
 from shotflow.datasets.limits.envelope import Flag
-from shotflow.datasets.prepare import Recipe
 from shotflow.response.planning import output, planner
+from shotflow.response.recipe import ResponseRecipe
 
 IP = {"0 s": "1 A", "8 s": "1 A"}
 STEP = [["4 s", 0], ["4 s", "2 W"], ["6 s", "2 W"], ["6 s", 0]]
@@ -135,7 +135,7 @@ def test_searches_go_on_past_schedules_that_are_refused(tmp_path):
 @pytest.mark.parametrize(("stop", "trusted"), [(100, True), (250, False)])
 @pytest.mark.parametrize("kind", ["flags", "too_early"])
 def test_an_unseen_time_counts_only_within_the_goal(kind, stop, trusted, monkeypatch):
-    monkeypatch.setattr(Recipe, kind, lambda *_: [Flag("time", "unseen", 0, stop)])
+    monkeypatch.setattr(ResponseRecipe, kind, lambda *_: [Flag("time", "unseen", 0, stop)])
     assert model_of().plan(SEARCH).scan({"level": [1]})["outside"].item() != trusted
 
 

@@ -11,10 +11,10 @@ from making import as_shot, dataset_of, wandering, write_shots
 from shotflow import ShotflowError
 from shotflow.config.datasets import Split
 from shotflow.config.signals import Layout
-from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.fingerprint import fingerprint, twin_groups
-from shotflow.datasets.split import Candidate, assign, assign_and_remember
+from shotflow.datasets.split import Candidate, assign, assign_and_remember, drift_warnings
 from shotflow.shots.finding.listing import Entry
+from shotflow.tasks import open_dataset
 
 LAYOUT = Layout(inputs={"in0": {}, "in1": {}})
 
@@ -36,7 +36,7 @@ def shots_of(splits, part):
 
 
 def splits_of(dataset):
-    return {shot["shot"]: shot["split"] for shot in Dataset(dataset).summary["shots"]}
+    return {shot["shot"]: shot["split"] for shot in open_dataset(dataset).summary["shots"]}
 
 
 @given(st.integers(3, 200), st.integers(0, 9))
@@ -66,6 +66,20 @@ def test_from_twenty_shots_a_split_needs_no_memory_to_stay(first):
 def test_a_chronological_split_tests_on_the_latest_shots():
     splits = assign(candidates(range(5)), Split(by="chronological"))
     assert list(splits.values()) == ["train", "train", "train", "validation", "test"]
+
+
+def test_a_chronological_split_keeps_its_cuts_as_shots_are_added(tmp_path):
+    settings, memory = Split(by="chronological"), tmp_path / "split.json"
+    first = assign_and_remember(candidates([10, 20, 30, 40, 50]), settings, memory)
+    assert not drift_warnings(first, settings)
+    later = assign_and_remember(
+        candidates([5, 10, 20, 30, 40, 45, *range(50, 56)]), settings, memory
+    )
+    assert first.items() <= later.items()
+    assert (later["5"], later["45"], later["55"]) == ("train", "validation", "test")
+    assert "6 of the 12 shots are test shots" in drift_warnings(later, settings)[0]
+    anew = assign_and_remember(candidates(later), Split(by="chronological", seed=1), memory)
+    assert shots_of(anew, "test") == {54, 55}
 
 
 def test_hidden_labels_come_from_training_shots_alone():
@@ -138,7 +152,7 @@ def test_copies_of_a_shot_stay_on_one_side(tmp_path):
     dataset = dataset_of(raw, tmp_path)[1]
     splits = splits_of(dataset)
     assert [splits[name] for name in ("2", "98", "3", "99")] == ["train"] * 4
-    assert "same signals as shot 1" in Dataset(dataset).summary["rejected"][0]["reason"]
+    assert "same signals as shot 1" in open_dataset(dataset).summary["rejected"][0]["reason"]
 
 
 def test_a_copy_of_a_shot_that_the_sheet_holds_out_is_held_out(tmp_path):

@@ -5,10 +5,11 @@ from sklearn import metrics as sklearn
 from torch.distributions import Normal, kl_divergence
 
 from making import CLASSES, as_shot, probabilities, recipe, untrained, wandering
-from shotflow.datasets.prepare import Prepared
-from shotflow.models.network import Lessons, build
+from shotflow.models.network import TrainingShots
 from shotflow.state.metrics import calibration_error, confusion, metrics, summary
+from shotflow.state.recipe import LabelledShot
 from shotflow.state.ssvae import ConditionalVae
+from shotflow.training.networks import build_network
 
 PAPER = ["dense", "cnn", "rnn", "crnn", "resnet", "inception"]
 
@@ -38,10 +39,10 @@ def test_an_offline_model_does_see_ahead():
 @pytest.mark.parametrize("family", PAPER)
 def test_every_family_trains_in_the_vae_at_any_shape(family, channels, window):
     shape = recipe(channels=channels, window=f"{50 * window} us")
-    network = build(shape, family, {"width": 4, "semi_supervised": True})
+    network = build_network(shape, family, {"width": 4, "semi_supervised": True})
     labels = np.arange(60, dtype=np.int8) % 4
-    shot = Prepared("1", 0, 2e4, wandering(60, channels), np.ones(60, bool), labels)
-    network.objective(Lessons([shot], [shot]), 4)(np.random.default_rng(0)).backward()
+    shot = LabelledShot("1", 0, 2e4, wandering(60, channels), np.ones(60, bool), labels)
+    network.objective(TrainingShots([shot], [shot]), 4)(np.random.default_rng(0)).backward()
     assert all(p.grad is not None and p.grad.isfinite().all() for p in network.parameters())
 
 
@@ -54,7 +55,7 @@ def test_every_family_trains_in_the_vae_at_any_shape(family, channels, window):
     ],
 )
 def test_the_papers_networks_have_the_papers_sizes(family, params, weights, within):
-    network = build(recipe(channels=5, rate="200 kHz", window="800 us"), family, params)
+    network = build_network(recipe(channels=5, rate="200 kHz", window="800 us"), family, params)
     assert abs(network.count_weights() - weights) <= within
 
 

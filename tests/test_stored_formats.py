@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import shotflow
-from shotflow.config.models import ModelRecipe
+from shotflow.config.models import ModelSettings
 from shotflow.datasets.fingerprint import fingerprint
 from shotflow.datasets.lineage import ShotIdentity, learned_among
 from shotflow.files import read_json, write_json
@@ -54,7 +54,7 @@ def test_a_model_knows_the_shots_that_it_learned_from(stored):
 def test_the_sweep_goes_on(stored):
     trials = sorted(stored.glob("trial-*"))
     assert shotflow.load(best_run(trials)).recipe.task == stored.name
-    propose_trials(stored.name, ModelRecipe(), 0, 1, trials, stored / "next.json")
+    propose_trials(stored.name, ModelSettings(), 0, 1, trials, stored / "next.json")
     assert len(read_json(stored / "next.json")["proposals"]) == 2
 
 

@@ -5,7 +5,8 @@ import re
 
 import matplotlib as mpl
 
-from shotflow.report.style import STYLE, grouped_bars, legend_below, panels, with_unit
+from shotflow.report.style import STYLE, grouped_bars, legend_below, panels
+from shotflow.units import with_unit
 
 ODD = r"$\bad_{x$"
 

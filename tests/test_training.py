@@ -6,7 +6,7 @@ import torch
 from making import dataset_of, write_shots
 from shotflow import ShotflowError, load
 from shotflow.config.experiments import Fit
-from shotflow.config.models import ModelRecipe
+from shotflow.config.models import ModelSettings
 from shotflow.files import read_json, write_json
 from shotflow.state.models.fast import FastNetwork
 from shotflow.training import loop, runs
@@ -62,7 +62,8 @@ def test_training_learns(small, tmp_path):
 
 
 @pytest.mark.parametrize("optimizer", ["muon", "adam", "sgd"])
-def test_a_resumed_run_equals_an_unbroken_one(small, tmp_path, monkeypatch, capsys, optimizer):
+def test_a_resumed_run_equals_an_unbroken_one(small, tmp_path, monkeypatch, caplog, optimizer):
+    caplog.set_level("INFO", "shotflow")
     settings = {"optimizer": optimizer, "checkpoint_every": "0 s"}
     unbroken, rate = train(small, tmp_path / "a", **settings), loop.learning_rate
 
@@ -76,7 +77,7 @@ def test_a_resumed_run_equals_an_unbroken_one(small, tmp_path, monkeypatch, caps
         train(small, tmp_path / "b", tmp_path / "saved", **settings)
     assert not (tmp_path / "b").exists()
     assert train(small, tmp_path / "b", tmp_path / "saved", **settings) == unbroken
-    assert "resumes at step 25" in capsys.readouterr().out
+    assert "resumes at step 25" in caplog.text
 
 
 @pytest.mark.parametrize("tail", [b"", bytes(100)])
@@ -134,7 +135,7 @@ def test_a_failed_fit_fails_its_job_and_writes_nothing(small, tmp_path, monkeypa
 
 
 def test_the_search_closes_in_on_the_best_setting(tmp_path):
-    model = ModelRecipe(search={"parallel": 4, "space": {"dropout": {"low": 0.0, "high": 0.9}}})
+    model = ModelSettings(search={"parallel": 4, "space": {"dropout": {"low": 0.0, "high": 0.9}}})
     trials, misses = [], []
     for generation in range(10):
         propose_trials("state", model, 0, generation, trials, tmp_path / "asked.json")
@@ -148,7 +149,7 @@ def test_the_search_closes_in_on_the_best_setting(tmp_path):
 
 def test_a_fit_can_start_from_a_saved_model(small, tmp_path):
     trained = train(small, tmp_path / "old", steps=100)[0]["validation_loss"]
-    model = ModelRecipe(start_from=tmp_path / "old", training={"steps": 1, "learning_rate": 1e-9})
+    model = ModelSettings(start_from=tmp_path / "old", training={"steps": 1, "learning_rate": 1e-9})
     for scratch in (False, True):
         result = runs.run(small[1], model, {}, Fit(model="m", scratch=scratch), 0, tmp_path / "new")
         assert (result["validation_loss"] == trained) != scratch

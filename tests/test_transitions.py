@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from making import CLASSES, recipe
-from shotflow.state.calibration import Calibration, EventRule
+from shotflow.state.card import EventRule, StateCalibration
 from shotflow.state.events.tracker import EventTracker, find_events
 from shotflow.state.events.transitions import (
     candidate_rules,
@@ -31,7 +31,7 @@ instants = st.sets(st.integers(0, 60), max_size=12).map(lambda found: np.array(s
 
 
 def events(labels, **chosen):
-    return [tuple(e) for e in find_events(ROWS[labels], CLASSES, Calibration(**chosen))]
+    return [tuple(e) for e in find_events(ROWS[labels], CLASSES, StateCalibration(**chosen))]
 
 
 @given(sequences, st.integers(1, 4))
@@ -109,7 +109,7 @@ def test_a_gap_ends_an_elm_and_no_transition_crosses_it():
 
 def test_dither_is_passed_through_on_the_way_between_modes():
     labels = [0, 2, 0, 2, 2, 1, 2, 1, 2, 0]
-    found = find_events(np.eye(3)[labels], ("L", "H", None), Calibration())
+    found = find_events(np.eye(3)[labels], ("L", "H", None), StateCalibration())
     assert found == [(5, "L-H"), (9, "H-L")]
     assert paper_transitions(np.array(labels), ("L", "H", None), "L-H", 2).tolist() == [5]
 
@@ -122,14 +122,16 @@ def test_events_are_well_formed_and_the_same_in_any_chunks(labels, confinement, 
     names = [name for _, name in whole if "-" not in name]
     assert names == ["ELM_start", "ELM_peak", "ELM_end"] * (len(names) // 3)
     assert whole == sorted(whole, key=lambda event: event[0])
-    tracker = EventTracker(CLASSES, Calibration(confinement=confinement, elms=elms), 0, 1)
+    tracker = EventTracker(CLASSES, StateCalibration(confinement=confinement, elms=elms), 0, 1)
     p = ROWS[labels]
     found = [e for at in range(0, len(p), chunk) for e in tracker.follow(p[at : at + chunk])]
     assert found + tracker.finish() == whole
 
 
 def test_an_elm_is_reported_as_soon_as_it_has_lasted_whatever_the_rule_for_modes():
-    slow = Calibration(confinement=EventRule(smoothing=24, length=48), elms=EventRule(length=2))
+    slow = StateCalibration(
+        confinement=EventRule(smoothing=24, length=48), elms=EventRule(length=2)
+    )
     tracker = EventTracker(CLASSES, slow, 0, 1)
     assert tracker.follow(ROWS[[H] * 100 + [UP]]) == []
     assert tracker.follow(ROWS[[UP]]) == [(100, "ELM_start")]
@@ -140,7 +142,7 @@ def test_an_elm_is_reported_as_soon_as_it_has_lasted_whatever_the_rule_for_modes
 def test_a_tolerance_is_the_same_time_at_any_step(step, late, right):
     time = np.arange(round(0.02 / step)) * step + step / 2
     shot = ((time > 0.01).astype(int), ROWS[(time > 0.01 + late).astype(int)])
-    tally, errors = matched([shot], CLASSES, "L-H", Calibration(), 2e-3, step)
+    tally, errors = matched([shot], CLASSES, "L-H", StateCalibration(), 2e-3, step)
     assert tally.right == right and errors.tolist() == pytest.approx([late] * right)
 
 

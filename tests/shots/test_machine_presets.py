@@ -6,10 +6,10 @@ import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
 
-from shotflow.config.load import load
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError
 from shotflow.locations import ROOT
+from shotflow.pipeline.config import load
 from shotflow.shots.finding.listing import list_shots
 from shotflow.shots.ingest import ingest_shots, read_entry
 from shotflow.shots.reading.read import from_dataset, read_shot

@@ -3,8 +3,8 @@ import pytest
 from typer.testing import CliRunner
 
 from shotflow.cli import app
-from shotflow.config.load import load
 from shotflow.errors import ShotflowError
+from shotflow.pipeline.config import load
 
 
 def run(*arguments):

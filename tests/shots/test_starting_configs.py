@@ -6,11 +6,11 @@ import pytest
 import scipy.io
 from numpy.testing import assert_allclose
 
-from shotflow.config.load import load
 from shotflow.errors import ShotflowError
 from shotflow.onboard.contents import contents
 from shotflow.onboard.guess import Choices
 from shotflow.onboard.starter import write_starter
+from shotflow.pipeline.config import load
 from shotflow.shots.reading.read import read_shot
 
 TIME = np.arange(40) / 1000

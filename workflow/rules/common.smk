@@ -6,7 +6,7 @@ from pathlib import Path
 from snakemake.exceptions import WorkflowError
 
 from shotflow import ShotflowError
-from shotflow.config.load import resolve
+from shotflow.pipeline.config import resolve
 from shotflow.locations import PACKAGE
 from shotflow.folders import CATALOGUE, StudyFolder
 from shotflow.pipeline.hooks import install_guard

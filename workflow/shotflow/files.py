@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import math
 import re
 import shutil
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
+
+logger = logging.getLogger(__name__)
 
 PARTIAL = ".shotflow-partial-"
 
@@ -36,7 +39,7 @@ def atomic(path: Path) -> Iterator[Path]:
         yield partial
         if partial.is_dir() and path.exists() and (path.is_file() or any(path.iterdir())):
             kept = path.rename(path.with_name(f"{path.name}-kept-{token}"))
-            print(f"{path} was there already, and is now kept as {kept}")
+            logger.warning(f"{path} was there already, and is now kept as {kept}")
         partial.replace(path)
     finally:
         remove(partial)

@@ -3,6 +3,7 @@
 import json
 import pkgutil
 import re
+import sys
 import types
 from importlib import import_module
 from inspect import cleandoc
@@ -13,10 +14,11 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from shotflow.config.base import Duration, Hertz, Seconds
-from shotflow.config.study import Config
 from shotflow.files import plain
-from shotflow.models.network import family_class
+from shotflow.pipeline.config import Config
 from shotflow.response.planning.schedule import Schedule
+from shotflow.tasks import find_task, own_tasks
+from shotflow.training.networks import family_class
 
 INTRO = """# Config reference
 
@@ -44,7 +46,8 @@ def _kind(annotation: Any, found: list[type[BaseModel]]) -> str:
     if origin in (list, tuple):
         return f"list of {_kind(parts[0], found)}"
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        found += [annotation] * (annotation not in found)
+        if annotation not in found:
+            found.append(annotation)
         return f"[{annotation.__name__}](#{annotation.__name__.lower()})"
     return WORDS.get(annotation, "anything")
 
@@ -68,16 +71,26 @@ def _table(model: type[BaseModel], found: list[type[BaseModel]], skip: Any = ())
     return ["| key | type | default | meaning |", "|---|---|---|---|", *rows, ""] if rows else []
 
 
-def _sections(top: type[BaseModel]) -> list[str]:
-    found, lines = [top], []
-    for model in found:
+def _sections(top: type[BaseModel], shown: list[type[BaseModel]]) -> list[str]:
+    """`top` and the models under it that are not yet `shown`, which they then join."""
+    position, lines = len(shown), []
+    shown.append(top)
+    while position < len(shown):
+        model = shown[position]
         lines += [f"### {model.__name__}\n", cleandoc(model.__doc__ or "") + "\n"]
-        lines += _table(model, found)
+        inherited: list[str] = []
+        if model.__base__ in shown and model.model_fields:
+            base = model.__base__.__name__
+            inherited = [key for key in model.model_fields if key not in model.__annotations__]
+            if inherited:
+                lines.append(f"It has the keys of [{base}](#{base.lower()}), and these.\n")
+        lines += _table(model, shown, inherited)
+        position += 1
     return lines
 
 
 def _families(task: str) -> list[str]:
-    package, lines, shown = f"shotflow.{task}.models", [], dict[str, str]()
+    package, lines, shown = f"{find_task(task).package}.models", [], dict[str, str]()
     for module in pkgutil.iter_modules(import_module(package).__path__):
         family = family_class(task, module.name)
         summary = (import_module(f"{package}.{module.name}").__doc__ or "").splitlines()[0]
@@ -95,20 +108,14 @@ def _families(task: str) -> list[str]:
 
 
 def reference() -> str:
-    families = [
-        "## Model families and their `params`\n",
-        *_families("state"),
-        *_families("response"),
-    ]
-    parts = [
-        "## A config file\n",
-        *_sections(Config),
-        *families,
-        "## A schedule\n",
-        *_sections(Schedule),
-    ]
+    shown: list[type[BaseModel]] = []
+    parts = ["## A config file\n", *_sections(Config, shown)]
+    for task in own_tasks():
+        parts += [f"## The {task} task\n", *_sections(find_task(task).study_type, shown)]
+        parts += _families(task)
+    parts += ["## A schedule\n", *_sections(Schedule, shown)]
     return "\n".join([INTRO, *parts]).rstrip() + "\n"
 
 
 if __name__ == "__main__":
-    print(reference(), end="")
+    sys.stdout.write(reference())

@@ -150,3 +150,8 @@ def quantity(text: object, unit: str) -> float:
     if not given and number != 0 and unit not in ("", "1"):
         raise ShotflowError(f"{text!r} needs a unit, such as '{found[1]} {unit}'")
     return float(f"{number * factor(given or unit, unit):.15g}")
+
+
+def with_unit(name: str, unit: str) -> str:
+    """A label, such as `ip (A)`."""
+    return f"{name} ({unit})" if unit not in ("", "1") else name

@@ -57,8 +57,8 @@ def check(
     shots: Annotated[int | None, Option(min=1, help="How many shots to read, if not all.")] = None,
 ) -> None:
     """Read the shots and report all problems at once, before any training."""
-    from shotflow.config.load import load
     from shotflow.onboard.check import check_folders, check_study
+    from shotflow.pipeline.config import load
 
     loaded, problems = load(config, preset=preset, data=data), list[str]()
     for name, study in loaded.studies.items():

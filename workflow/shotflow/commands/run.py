@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from shotflow.commands.use import Family
+
 app = typer.Typer()
 Extra = Annotated[list[str] | None, typer.Argument(metavar="[-- SNAKEMAKE_ARGS]")]
 Data = Annotated[str | None, typer.Option(help="The folder or URL of the raw files.")]
@@ -57,6 +59,7 @@ def label(
     ] = False,
     name: Annotated[str, typer.Option(help="The catalogue's folder under --out.")] = "archive",
     out: Out = None,
+    family: Family = None,
 ) -> None:
     """Label an archive of shots in parallel, and write a catalogue."""
     shots = {"data": data, "pattern": pattern, "sheet": sheet}
@@ -65,5 +68,6 @@ def label(
         "shots": shots,
         "table": labels,
         "trust_expressions": trust_expressions,
+        "family": family,
     }
     _run({"archives": {name: archive}}, extra, out=out)

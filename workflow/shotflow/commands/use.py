@@ -1,15 +1,27 @@
 """The commands that use a saved model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
 import shotflow
+from shotflow.errors import ShotflowError
 
 app = typer.Typer()
 ModelPath = Annotated[Path, typer.Argument(help="A study's `model` folder.")]
 Out = Annotated[Path, typer.Option(help="The folder to write to.")]
+Family = Annotated[
+    str | None, typer.Option(help="The model's network, if it is your own: my_file.py:MyNet.")
+]
+ModelT = TypeVar("ModelT")
+
+
+def _load_as(model_type: type[ModelT], path: Path, family: str | None, needs: str) -> ModelT:
+    model = shotflow.load(path, family=family)
+    if not isinstance(model, model_type):
+        raise ShotflowError(f"{needs}; this is a {model.recipe.task} model")
+    return model
 
 
 @app.command()
@@ -17,11 +29,12 @@ def predict(
     model: ModelPath,
     files: Annotated[list[Path], typer.Argument(help="Raw files, laid out like the study's.")],
     out: Out,
+    family: Family = None,
 ) -> None:
     """Write each file's prediction, events and flags as CSV."""
     from shotflow.models.predict_files import predict_files
 
-    predict_files(shotflow.load(model), files, out)
+    predict_files(shotflow.load(model, family=family), files, out, typer.echo)
 
 
 @app.command()
@@ -31,14 +44,16 @@ def replay(
     plot: Annotated[
         Path | None, typer.Option(help="Also draw the latencies, to this file.")
     ] = None,
+    family: Family = None,
 ) -> None:
     """Play a shot through the real-time stream, and show the latency of its decisions."""
     from shotflow.owned import writing
+    from shotflow.state.model import StateModel
     from shotflow.state.realtime import replay
 
-    loaded = shotflow.load(model)
+    loaded = _load_as(StateModel, model, family, "a replay needs a state model")
     result = replay.replay(loaded, loaded.read(file))
-    print(result)
+    typer.echo(result)
     if plot:
         with writing(plot) as partial:
             result.plot(partial)
@@ -49,10 +64,11 @@ def export(
     model: ModelPath,
     out: Out,
     c: Annotated[bool, typer.Option("--c", help="Also write the stream step as C.")] = False,
+    family: Family = None,
 ) -> None:
     """Write the model as ONNX, checking each file against the model."""
-    for path, error in shotflow.load(model).export(out, c).items():
-        print(f"{path}: matches the model to {error:.1e}")
+    for path, error in shotflow.load(model, family=family).export(out, c).items():
+        typer.echo(f"{path}: matches the model to {error:.1e}")
 
 
 @app.command()
@@ -63,20 +79,23 @@ def plan(
     scan: Annotated[list[str] | None, typer.Option(help="A parameter to scan; repeatable.")] = None,
     points: Annotated[int, typer.Option(min=2, help="Points along each scanned parameter.")] = 32,
     optimise: Annotated[bool, typer.Option("--optimise", help="Seek the schedule's goal.")] = False,
+    family: Family = None,
 ) -> None:
     """Predict and plot a discharge's schedule, scan its parameters, or optimise them."""
     import torch
 
+    from shotflow.response.model import ResponseModel
     from shotflow.response.planning import output
 
     torch.set_num_threads(1)  # one discharge is too small to share between cores
-    planner, stem = shotflow.load(model).plan(schedule), out / schedule.stem
+    loaded = _load_as(ResponseModel, model, family, "planning needs a response model")
+    planner, stem = loaded.plan(schedule), out / schedule.stem
     if scan:
-        output.write_scan(planner, list(dict.fromkeys(scan)), points, stem)
+        typer.echo("\n".join(output.write_scan(planner, list(dict.fromkeys(scan)), points, stem)))
     if optimise:
-        output.write_optimum(planner, stem)
+        typer.echo("\n".join(output.write_optimum(planner, stem)))
     if not scan and not optimise:
-        output.write_prediction(planner, stem)
+        typer.echo("\n".join(output.write_prediction(planner, stem)))
 
 
 @app.command()

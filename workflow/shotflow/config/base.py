@@ -1,5 +1,6 @@
 """What all settings share: they are frozen, refuse unknown keys, and carry units."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import (
@@ -59,6 +60,14 @@ def _spelt(value: Any, annotation: Any) -> Any:
     return value
 
 
+def require_known(what: str, names: Iterable[str], known: Iterable[str]) -> None:
+    """Refuse the first of `names` that is not among `known`, and suggest the nearest."""
+    known = list(known)
+    for name in names:
+        if name not in known:
+            raise ShotflowError(f"{what}: unknown name {name!r}: {suggestion(name, known)}")
+
+
 Checked = TypeVar("Checked", bound=BaseModel)
 
 
@@ -76,7 +85,6 @@ def check(model: type[Checked], values: Any, what: str = "the config") -> Checke
         raise ShotflowError("\n  ".join([f"{what} is not valid:", *problems])) from None
 
 
-Task = Literal["state", "response"]
 Seconds = Annotated[
     float,
     BeforeValidator(lambda text: quantity(text, "s")),

@@ -1,6 +1,6 @@
 """How shots are split, and how their signals are prepared for a model."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import NonNegativeInt, model_validator
 
@@ -25,7 +25,7 @@ class Split(Frozen):
     keep_labels: NonNegativeInt | None = None
     """Hide the labels of all but this many training shots."""
     seed: NonNegativeInt = 0
-    """Seed of the random split. Each shot is drawn by its name, so adding shots moves none."""
+    """Seed of the random split. Adding shots moves none, until a setting here changes."""
 
 
 class Start(Frozen):
@@ -40,12 +40,15 @@ class Start(Frozen):
 class Preprocessing(Frozen):
     """From signals on their own clocks to scaled samples on one grid."""
 
+    TRAILING_FILTERS: ClassVar[bool] = False
+    """Whether filters look only at the past. Otherwise they are centred."""
+
     rate: Hertz
     """The grid's sample rate. Faster signals are filtered first."""
     max_gap: Duration | None = None
     """The longest gap that is bridged. The default is five of the signal's own steps."""
     smooth: Duration = 0
-    """The length of a moving average over the inputs: trailing for state, centred for response."""
+    """The length of a moving average over the inputs."""
     start: Start | None = None
     """Aligns shots on the rise of a signal."""
     min_duration: Duration = 0
@@ -57,25 +60,26 @@ class Preprocessing(Frozen):
     expendable: tuple[str, ...] = ()
     """Inputs that training sometimes blanks, so that the model bears a shot without them."""
     window: Duration | None = None
-    """What a window model sees at once. The default is 16 samples (state) or 128 (response)."""
+    """What a window model sees at once. The default is 128 samples."""
     stride: Duration | None = None
-    """The time between decisions (state; one sample) or windows (response; half a window)."""
-    delay: Duration | Literal["offline"] = 0
-    """state: how far past an instant the model may look. `offline` shows it the whole shot."""
+    """The time from one window to the next. The default is half a window."""
 
     def samples(self, duration: float) -> int:
         return round(duration * self.rate)
 
+    def require_whole_samples(self, key: str, duration: float, least: int = 0) -> None:
+        exact = duration * self.rate
+        if abs(exact - self.samples(duration)) > 1e-6 or self.samples(duration) < least:
+            raise ValueError(
+                f"{key} is {exact:g} samples at this rate: "
+                f"make it a multiple of {1 / self.rate:g} s"
+            )
+
     @model_validator(mode="after")
     def _whole_samples(self) -> Self:
-        for key in ("smooth", "window", "stride", "delay"):
-            value = getattr(self, key)
-            if not isinstance(value, float):
-                continue
-            least = key in ("window", "stride")
-            if abs(value * self.rate - self.samples(value)) > 1e-6 or self.samples(value) < least:
-                raise ValueError(
-                    f"{key} is {value * self.rate:g} samples at this rate: "
-                    f"make it a multiple of {1 / self.rate:g} s"
-                )
+        self.require_whole_samples("smooth", self.smooth)
+        if self.window is not None:
+            self.require_whole_samples("window", self.window, least=1)
+        if self.stride is not None:
+            self.require_whole_samples("stride", self.stride, least=1)
         return self

@@ -1,4 +1,4 @@
-"""From YAML and presets to a checked config with absolute paths."""
+"""From YAML and presets to a study's settings, with absolute paths."""
 
 import os
 from collections.abc import Mapping
@@ -7,13 +7,15 @@ from typing import Any
 
 import yaml
 
-from shotflow.config.base import check
-from shotflow.config.study import Config
+from shotflow.config.models import is_own_family
 from shotflow.decoding import decode
 from shotflow.errors import ShotflowError
-from shotflow.locations import PRESETS, ROOT
+from shotflow.locations import PRESETS
 from shotflow.plugins import suggestion
 
+PATHS = ("data", "sheet", "start_from", "model", "table")
+# The keys under these are the user's own words, so none of them is a path.
+USERS_OWN_KEYS = ("params", "codes", "space")
 # A study replaces these whole: a preset's leftover entries would change their meaning.
 REPLACED = ("codes", "space")
 # Under these, null removes the preset's entry.
@@ -69,16 +71,16 @@ def anchor(values: Any, folder: Path) -> Any:
     """Make every path absolute, so that it means the same wherever a job runs."""
     if not isinstance(values, Mapping):
         return values
-    paths = ("data", "sheet", "start_from", "model", "table")
-    return {
-        key: value
-        if key in ("params", "codes", "space")
-        else anchor(absolute(value, folder) if key in paths else value, folder)
-        for key, value in values.items()
-    }
+    anchored = {}
+    for key, value in values.items():
+        names_own_network = key == "family" and isinstance(value, str) and is_own_family(value)
+        if key in PATHS or names_own_network:
+            value = absolute(value, folder)
+        anchored[key] = value if key in USERS_OWN_KEYS else anchor(value, folder)
+    return anchored
 
 
-def _expand(study: Any, folder: Path, budget: str) -> Any:
+def expand_study(study: Any, folder: Path, budget: str) -> Any:
     """Lay a study over its preset, and its budget's settings over both."""
     if not isinstance(study, Mapping):
         return study
@@ -90,39 +92,5 @@ def _expand(study: Any, folder: Path, budget: str) -> Any:
     for name in names if isinstance(names, list) else [names]:
         if not (file := PRESETS / f"{name}.yaml").is_file():
             raise ShotflowError(f"no preset {name!r}: {suggestion(str(name), preset_names())}")
-        base = merge(base, _expand(read_yaml(file), PRESETS, budget))
+        base = merge(base, expand_study(read_yaml(file), PRESETS, budget))
     return merge(merge(base, own), budgets.get(budget) or {})
-
-
-def resolve(values: Mapping[str, Any], folder: Path = Path()) -> Config:
-    """Check a config whose studies' paths are relative to `folder`.
-
-    `out` and `data` are relative to the working directory, as they usually come from the
-    command line. With no studies, preset or archives, the shipped config.yaml applies.
-    """
-    values = dict(values)
-    if not any(values.get(key) for key in ("studies", "preset", "archives")):
-        values, folder = read_yaml(ROOT / "config.yaml") | values, ROOT
-    if preset := values.get("preset"):
-        values |= {"studies": {preset: {"preset": preset}}, "archives": {}}
-    overrides: dict[str, Any] = {} if values.get("seed") is None else {"seed": values["seed"]}
-    if isinstance(studies := values.get("studies") or {}, Mapping):
-        if values.get("data") is not None:
-            if len(studies) != 1:
-                raise ShotflowError("data needs one study: name a preset, or set each shots.data")
-            overrides["shots"] = {"data": absolute(values["data"], Path())}
-        budget = str(values.get("budget", "quick")).lower()
-        values["studies"] = {
-            name: merge(_expand(study, folder, budget), overrides)
-            if isinstance(study, Mapping)
-            else study
-            for name, study in studies.items()
-        }
-    values["archives"] = anchor(values.get("archives") or {}, folder)
-    return check(Config, values)
-
-
-def load(path: Path | None = None, **overrides: Any) -> Config:
-    """Read a config file, or the shipped one. Overrides that are None are not given."""
-    given = {key: value for key, value in overrides.items() if value is not None}
-    return resolve(read_yaml(path) | given, path.parent) if path else resolve(given)

@@ -1,9 +1,10 @@
 """The models that a study trains, and the search for their settings."""
 
-from pathlib import Path
+import re
+from pathlib import Path, PurePath
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from shotflow.config.base import Duration, Frozen
 
@@ -71,11 +72,21 @@ class Search(Frozen):
     """Each setting's range or list of choices. The default is the family's own space."""
 
 
-class ModelRecipe(Frozen):
+def is_own_family(family: str) -> bool:
+    """Whether it names a class in a file, as `my_file.py:MyNet` does."""
+    return ":" in family
+
+
+def saved_family_name(family: str) -> str:
+    """What a saved model calls its family. It holds no folder."""
+    return PurePath(family).name
+
+
+class ModelSettings(Frozen):
     """One model to search for and train."""
 
-    family: str = Field("fast", pattern=r"^[\w.-]+$")
-    """The kind of network."""
+    family: str = "fast"
+    """The kind of network: one of the task's families, or your own as `my_file.py:MyNet`."""
     params: dict[str, Any] = {}
     """The family's own settings."""
     training: Training = Training()
@@ -85,6 +96,13 @@ class ModelRecipe(Frozen):
     seeds: PositiveInt = 1
     """How many times the best settings are trained."""
     distil: PositiveInt | None = None
-    """state, `fast` family: steps for one more network that learns from the seeds' mean."""
+    """Steps for one more network that learns from the seeds' mean, where the family can."""
     start_from: Path | None = None
     """A saved model of the same family, whose weights and `params` training starts from."""
+
+    @field_validator("family")
+    @classmethod
+    def _name_or_class_in_file(cls, family: str) -> str:
+        if not re.fullmatch(r"[\w-]+(\.(?!py$)[\w-]+)*|.+\.py:\w+", family):
+            raise ValueError("give a family's name, or a file and a class as in my_file.py:MyNet")
+        return family

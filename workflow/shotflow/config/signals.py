@@ -98,9 +98,9 @@ class Layout(Frozen):
     inputs: dict[Name, Signal] = Field(min_length=1)
     """The model's inputs, in order."""
     targets: dict[Name, Signal] = Field({})
-    """response: what the model predicts."""
+    """The signals that a model predicts, in a task that predicts signals."""
     labels: Labels | None = None
-    """state: what the model predicts."""
+    """The class at each instant, in a task that predicts classes."""
 
     @property
     def signals(self) -> dict[str, Signal]:

@@ -1,28 +1,23 @@
-"""The dataset stage: split the stored shots, fit the scalers, and write each split."""
+"""Split the stored shots, fit the scalers, and write each split."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from shotflow.config.base import Task
-from shotflow.config.datasets import SPLITS, Preprocessing, Split
+from shotflow.config.datasets import SPLITS, Split
 from shotflow.config.shots import Shots
-from shotflow.config.signals import Layout
 from shotflow.datasets.dataset import SplitWriter, read_split
 from shotflow.datasets.fingerprint import twin_groups
 from shotflow.datasets.fit_recipe import fit_recipe, with_envelope
-from shotflow.datasets.lineage import ShotIdentity, joined, learned_among
-from shotflow.datasets.prepare import Prepared, Recipe, grid_labels, measured_targets
-from shotflow.datasets.screening.survey import Survey, refuse_unsound_study, stored_shots, survey
-from shotflow.datasets.split import Candidate, assign, assign_and_remember
-from shotflow.datasets.truth import is_model_labelled, model_labelled
+from shotflow.datasets.lineage import ShotIdentity, learned_among
+from shotflow.datasets.preparer import Preparer, is_model_labelled
+from shotflow.datasets.screening.survey import Survey, refuse_unsound_study, stored_shots
+from shotflow.datasets.split import Candidate, assign, assign_and_remember, drift_warnings
 from shotflow.files import atomic, write_json
-from shotflow.models.card import read_card
-from shotflow.shots.finding.listing import Entry, list_shots
-from shotflow.shots.shot import UNLABELLED, Shot
+from shotflow.shots.finding.listing import Entry
 from shotflow.spreadsheets import write_csv
 
 FEW_SHOTS = {"train": 10, "validation": 3, "test": 5}
@@ -30,20 +25,23 @@ FEW_SHOTS = {"train": 10, "validation": 3, "test": 5}
 
 @dataclass(frozen=True)
 class DatasetSettings:
-    task: Task
+    preparer: Preparer
     shots: Shots
-    signals: Layout
     split: Split
-    preprocessing: Preprocessing
-    parents: tuple[Path, ...] = ()
+    learned: tuple[ShotIdentity, ...] = ()
+    """The shots that the `start_from` models have learned from, which cannot be test shots."""
     memory: Path | None = None
+    """A file that keeps each shot's split from one run to the next."""
 
 
 def _candidates(
-    found: Survey, entries: list[Entry], identities: list[ShotIdentity], parents: tuple[Path, ...]
+    found: Survey,
+    entries: list[Entry],
+    identities: list[ShotIdentity],
+    lineage: Iterable[ShotIdentity],
 ) -> list[Candidate]:
     """A candidate for each entry. A left-out copy stands in as a twin, to pass on its split."""
-    learned = learned_among(identities, joined(*(read_card(one).learned_from for one in parents)))
+    learned = learned_among(identities, lineage)
     groups = twin_groups([identity.fingerprint for identity in identities])
     twins = {
         one.shot: identities[first].shot for one, first in zip(identities, groups, strict=True)
@@ -62,20 +60,6 @@ def _candidates(
         for entry, record in zip(entries, records, strict=True)
         if entry.name in twins
     ]
-
-
-def _with_truth(recipe: Recipe, shot: Shot, part: str, people_only: bool) -> Prepared:
-    grid = recipe.grid(shot)
-    prepared = recipe.prepare(shot.name, grid)
-    if part == "unlabelled":
-        return prepared
-    if recipe.target_scaler:
-        time, values = measured_targets(shot, list(recipe.signals.targets), grid, prepared.valid)
-        return replace(prepared, target_time=time, targets=recipe.target_scaler.scale(values))
-    labels = grid_labels(shot, grid, prepared.valid)
-    if people_only:
-        labels = np.where(model_labelled(shot, grid), UNLABELLED, labels).astype(np.int8)
-    return replace(prepared, labels=labels)
 
 
 def _summary(found: Survey, candidates: list[Candidate], splits: dict[str, str]) -> dict[str, Any]:
@@ -127,9 +111,9 @@ def _summary(found: Survey, candidates: list[Candidate], splits: dict[str, str])
 def write_dataset(
     found: Survey, entries: list[Entry], settings: DatasetSettings, stores: list[Path], out: Path
 ) -> dict[str, Any]:
-    """`build_dataset`, for shots that have been surveyed. Returns the dataset's summary."""
-    shots, signals, preprocessing = settings.shots, settings.signals, settings.preprocessing
-    refuse_unsound_study(found, signals, shots)
+    """Write the surveyed shots, with one at a time in memory. Returns the dataset's summary."""
+    shots, preparer = settings.shots, settings.preparer
+    refuse_unsound_study(found, preparer.layout, shots)
     identities = {
         entry.name: ShotIdentity(
             shot=entry.name,
@@ -140,57 +124,29 @@ def write_dataset(
         for entry in entries
         if entry.name in found.shots
     }
-    candidates = _candidates(found, entries, list(identities.values()), settings.parents)
+    candidates = _candidates(found, entries, list(identities.values()), settings.learned)
     if settings.memory:
         splits = assign_and_remember(candidates, settings.split, settings.memory)
     else:
         splits = assign(candidates, settings.split)
     splits = {name: splits[name] for name in identities}
     summary = _summary(found, candidates, splits)
-    rows = sum(found.shots[name]["duration"] for name in splits if splits[name] == "train")
-
-    def training() -> Iterator[Shot]:
-        return (shot for shot in stored_shots(stores) if splits.get(shot.name) == "train")
-
-    recipe = fit_recipe(settings.task, signals, preprocessing, training, rows * preprocessing.rate)
+    summary["warnings"] += drift_warnings(splits, settings.split)
+    seconds = sum(found.shots[name]["duration"] for name in splits if splits[name] == "train")
+    training = (shot for shot in stored_shots(stores) if splits.get(shot.name) == "train")
+    recipe = fit_recipe(preparer, training, seconds * preparer.settings.rate)
     with atomic(out) as folder:
-        writers = {name: SplitWriter(folder / name) for name in SPLITS}
+        writers = {name: SplitWriter(folder / name, recipe) for name in SPLITS}
         for shot in stored_shots(stores):
             if (part := splits.get(shot.name, "")) in writers:
                 people_only = part == "test" and not summary["against_model"]["test"]
-                prepared = _with_truth(recipe, shot, part, people_only)
+                prepared = preparer.prepare(recipe, shot, part != "unlabelled", people_only)
                 writers[part].add(prepared, identities[shot.name])
         for writer in writers.values():
             writer.close()
-        recipe = with_envelope(recipe, read_split(folder / "train"))
+        recipe = with_envelope(recipe, read_split(folder / "train", recipe))
         recipe = recipe.model_copy(update={"simulated": shots.simulated})
         write_json(folder / "recipe.json", recipe)
         write_csv(folder / "split.csv", {"shot": list(splits), "split": list(splits.values())})
         write_json(folder / "summary.json", summary)
     return summary
-
-
-def build_dataset(
-    task: Task,
-    shots: Shots,
-    signals: Layout,
-    split: Split,
-    preprocessing: Preprocessing,
-    stores: list[Path],
-    out: Path,
-    parents: tuple[Path, ...] = (),
-    memory: Path | None = None,
-) -> None:
-    """Memory holds one shot at a time, beside the scalers' sample.
-
-    `parents` are the saved models that training starts from, whose shots cannot be test shots.
-    `memory` is a file that keeps each shot's split from one run to the next.
-    """
-    found, entries = survey(stores, signals, preprocessing), list_shots(shots, layout=signals)
-    settings = DatasetSettings(task, shots, signals, split, preprocessing, parents, memory)
-    summary = write_dataset(found, entries, settings, stores, out)
-    for cause in found.causes():
-        print(f"set aside: {cause}")
-    splits = [record["split"] for record in summary["shots"]]
-    sizes = ", ".join(f"{splits.count(name)} {name}" for name in SPLITS)
-    print(f"shots: {sizes}, {len(summary['rejected'])} set aside", *summary["warnings"], sep="\n")

@@ -7,22 +7,24 @@ trains as it is. Each split has its own files, and training never opens those of
 import hashlib
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
 from shotflow.datasets.lineage import ShotIdentity
-from shotflow.datasets.prepare import Prepared, Recipe
+from shotflow.datasets.prepare import Prepared
+from shotflow.datasets.recipe import Recipe
 from shotflow.files import read_json, write_json
 
-ARRAYS = {"inputs": "f4", "valid": "?", "labels": "i1", "target_time": "f8", "targets": "f4"}
+RecipeT = TypeVar("RecipeT", bound=Recipe)
+ShotT = TypeVar("ShotT", bound=Prepared)
 
 
 class SplitWriter:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, recipe: Recipe) -> None:
         folder.mkdir(parents=True)
-        self.folder = folder
-        self.files = {key: (folder / key).open("wb") for key in ARRAYS}
+        self.folder, self.arrays = folder, recipe.SHOT.ARRAYS
+        self.files = {key: (folder / key).open("wb") for key in self.arrays}
         self.shots: list[dict[str, Any]] = []
         self.identities: list[ShotIdentity] = []
         self.hash = hashlib.sha256()
@@ -30,10 +32,10 @@ class SplitWriter:
     def add(self, shot: Prepared, identity: ShotIdentity) -> None:
         self.identities.append(identity)
         for key, file in self.files.items():
-            content = np.asarray(getattr(shot, key), ARRAYS[key]).tobytes()
+            content = np.asarray(getattr(shot, key), self.arrays[key]).tobytes()
             file.write(content)
             self.hash.update(content)
-        shapes = {key: getattr(shot, key).shape for key in ARRAYS}
+        shapes = {key: getattr(shot, key).shape for key in self.arrays}
         self.shots.append({"name": shot.name, "start": shot.start, "rate": shot.rate, **shapes})
 
     def close(self) -> None:
@@ -43,28 +45,33 @@ class SplitWriter:
         write_json(self.folder / "identities.json", self.identities)
 
 
-def read_split(folder: Path) -> list[Prepared]:
+def read_split(folder: Path, recipe: Recipe) -> list[Prepared]:
     records = read_json(folder / "index.json")["shots"]
     views = {}
-    for key, dtype in ARRAYS.items():
+    for key, dtype in recipe.SHOT.ARRAYS.items():
         path, sizes = folder / key, [np.prod(record[key], dtype=int) for record in records]
         whole = np.asarray(np.memmap(path, dtype, "r")) if sum(sizes) else np.empty(0, dtype)
         views[key] = np.split(whole, np.cumsum(sizes, dtype=int)[:-1])
     return [
-        Prepared(
+        recipe.SHOT(
             record["name"],
             record["start"],
             record["rate"],
-            **{key: views[key][index].reshape(record[key]) for key in ARRAYS},
+            **{key: views[key][index].reshape(record[key]) for key in views},
         )
         for index, record in enumerate(records)
     ]
 
 
-class Dataset:
-    def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
-        self.recipe = Recipe.model_validate(read_json(self.folder / "recipe.json"))
+class Dataset(Generic[RecipeT, ShotT]):
+    """Open one with `tasks.open_dataset`, which finds the class of its recipe."""
+
+    def __init__(self, folder: Path, recipe: RecipeT) -> None:
+        self.folder = folder
+        self.recipe = recipe
+
+    def _read(self, split: str) -> list[ShotT]:
+        return cast(list[ShotT], read_split(self.folder / split, self.recipe))
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -75,21 +82,21 @@ class Dataset:
         return dict(read_json(self.folder / "summary.json"))
 
     @cached_property
-    def train(self) -> list[Prepared]:
-        return read_split(self.folder / "train")
+    def train(self) -> list[ShotT]:
+        return self._read("train")
 
     @cached_property
-    def validation(self) -> list[Prepared]:
+    def validation(self) -> list[ShotT]:
         """The training shots stand in where `split.borrow_validation` left none."""
-        return read_split(self.folder / "validation") or self.train
+        return self._read("validation") or self.train
 
     @cached_property
-    def unlabelled(self) -> list[Prepared]:
-        return read_split(self.folder / "unlabelled")
+    def unlabelled(self) -> list[ShotT]:
+        return self._read("unlabelled")
 
     @cached_property
-    def test(self) -> list[Prepared]:
-        return read_split(self.folder / "test")
+    def test(self) -> list[ShotT]:
+        return self._read("test")
 
     def identities(self, *splits: str) -> list[ShotIdentity]:
         files = (self.folder / split / "identities.json" for split in splits)

@@ -1,19 +1,14 @@
 """Fit a recipe on the training shots: its scalers, and its limits."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
-from shotflow.config.base import Task
-from shotflow.config.datasets import Preprocessing
-from shotflow.config.signals import Layout
 from shotflow.datasets.limits.envelope import Envelope
-from shotflow.datasets.limits.fit import MeasuredFacts, RawFacts, fit_limits, fit_measured
-from shotflow.datasets.prepare import Prepared, Recipe, has_inputs, measured_targets
+from shotflow.datasets.limits.fit import RawFacts, TrainingInput, fit_limits
+from shotflow.datasets.prepare import Prepared
+from shotflow.datasets.preparer import Preparer, RecipeT
 from shotflow.datasets.scaler import Scaler
-from shotflow.errors import ShotflowError
-from shotflow.shots.resample import to_grid
 from shotflow.shots.shot import Shot
 
 SCALER_SAMPLES = 10**6  # the input scaler takes an even sample of about this many rows
@@ -21,19 +16,14 @@ LIMIT_VALUES = 10**7  # the limits take whole shots, evenly, that hold about thi
 LIMIT_SHOTS = 30  # or this many shots, if they fit in ten times that
 
 
-def fit_recipe(
-    task: Task,
-    layout: Layout,
-    settings: Preprocessing,
-    training: Callable[[], Iterator[Shot]],
-    rows: float,
-) -> Recipe:
-    """`training` starts a pass over the training shots. `rows` is their samples in all."""
-    inputs, targets, rates, gains, offsets, lengths = [], [], [], [], [], []
-    files, grids, measured = [], [], []
+def fit_recipe(preparer: Preparer[RecipeT], training: Iterable[Shot], rows: float) -> RecipeT:
+    """Fit in one pass over the `training` shots, which hold about so many `rows` in all."""
+    layout, settings = preparer.layout, preparer.settings
+    inputs, rates, gains, offsets, lengths = [], [], [], [], []
+    files, grids, truth_facts = [], [], []
     values_in_all, values_seen, values_kept = max(rows, 1) * len(layout.inputs), 0, 0
-    for shot in training():
-        grid = to_grid(shot, layout.inputs, settings, task == "state")
+    for shot in training:
+        grid = preparer.grid(shot)
         values_seen += grid.values.size
         room = np.clip(LIMIT_SHOTS * grid.values.size, LIMIT_VALUES, 10 * LIMIT_VALUES)
         if values_kept < values_seen * room / values_in_all:
@@ -46,29 +36,12 @@ def fit_recipe(
         gains.append([trace.gain for trace in traces])
         offsets.append([trace.offset for trace in traces])
         files.append([RawFacts.of(trace) for trace in traces])
-        if layout.targets:
-            valid = has_inputs(np.isnan(grid.values), layout, settings)
-            time, values = measured_targets(shot, list(layout.targets), grid, valid)
-            targets.append(values)
-            measured.append(MeasuredFacts.of(grid.start, time))
-    fitted: dict[str, Any] = {}
-    if layout.targets:
-        values = np.concatenate(targets).astype(np.float64)
-        for name, column in zip(layout.targets, values.T, strict=True):
-            if np.isnan(column).all():
-                raise ShotflowError(f"no training shot measures {name}: leave that target out")
-        fitted["target_scaler"] = Scaler.fit(values, "standard")
-        fitted["log_targets"] = [
-            (np.nanmean(np.log(column)), np.nanstd(np.log(column)))
-            if np.nanmin(column) > 0
-            else None
-            for column in values.T
-        ]
+        truth_facts.append(preparer.truth_facts(shot, grid))
+
     logged = [name in settings.log for name in layout.inputs]
     # One file's gain and offset belong together, so both come from the file of median gain.
     usual_files = np.argsort(gains, axis=0)[len(gains) // 2]
-    recipe = Recipe(
-        task=task,
+    recipe = preparer.recipe_type(
         signals=layout,
         preprocessing=settings,
         scaler=Scaler.fit(np.concatenate(inputs), settings.scaler, logged),
@@ -77,16 +50,17 @@ def fit_recipe(
         raw_gains=[gains[file][column] for column, file in enumerate(usual_files)],
         raw_offsets=[offsets[file][column] for column, file in enumerate(usual_files)],
         typical_length=int(np.median(lengths)),
-        **fitted,
+        **preparer.fit_truth(truth_facts),
     )
-    learned = {
-        "input_limits": fit_limits(recipe, files, grids),
-        "measured": fit_measured(measured, settings),
-    }
-    return recipe.model_copy(update=learned)
+    all_limits = []
+    for column, name in enumerate(layout.inputs):
+        seen = TrainingInput(name, column, grids)
+        limits = fit_limits([facts[column] for facts in files], seen, recipe)
+        all_limits.append(preparer.more_limits(seen, limits, recipe) if seen.shots else limits)
+    return recipe.model_copy(update={"input_limits": tuple(all_limits)})
 
 
-def with_envelope(recipe: Recipe, training: list[Prepared]) -> Recipe:
+def with_envelope(recipe: RecipeT, training: Iterable[Prepared]) -> RecipeT:
     """Add what the prepared training shots show."""
     zero = recipe.scaler.scale(np.zeros(len(recipe.signals.inputs)))
     envelope = Envelope.fit([shot.inputs for shot in training], zero, max(1, recipe.window // 32))

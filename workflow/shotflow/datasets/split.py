@@ -53,10 +53,11 @@ def _count(share: float, total: int, drawn: int | None, most: int) -> int:
     return max(0, min(wanted, most))
 
 
-def _by_share(names: list[str], barred: set[str], settings: Split, test: float) -> dict[str, str]:
+def _by_share(names: list[str], barred: set[str], settings: Split) -> dict[str, str]:
     """Training shots first and test shots last, in shot order or in the order of their draws."""
     draws = {name: _draw(settings, name) for name in names}
-    random = settings.by != "chronological"
+    random = settings.by == "random"
+    test = 0 if settings.test_folder else settings.test
     ranked = sorted(names, key=draws.__getitem__) if random else names
 
     def last(among: list[str], share: float, total: int, above: float, most: int) -> list[str]:
@@ -74,9 +75,10 @@ def _by_share(names: list[str], barred: set[str], settings: Split, test: float) 
     }
 
 
-def _given(copies: list[Candidate], by_sheet: bool, folder: str | None) -> str | None:
+def _given(copies: list[Candidate], settings: Split) -> str | None:
     """The split that the user gave. Where copies differ, a held-out shot stays held out."""
-    if not by_sheet:
+    if settings.by != "sheet":
+        folder = settings.test_folder
         usable = (copy for copy in copies if copy.has_truth)
         held = any(PurePosixPath(copy.entry.location).parent.name == folder for copy in usable)
         return "test" if held else None
@@ -92,12 +94,20 @@ def _empty_splits(splits: dict[str, str], settings: Split) -> list[str]:
     return sorted(needed - set(splits.values()))
 
 
+def _continued_in_time(names: list[str], before: dict[str, str]) -> dict[str, str]:
+    """A new shot joins the one before it, so the cuts in time stay where they were."""
+    splits, current = {}, "train"
+    for name in names:
+        current = splits[name] = before.get(name, current)
+    return splits
+
+
 def _split_groups(
-    groups: dict[str, list[Candidate]], settings: Split, by_sheet: bool, earlier: dict[str, str]
+    groups: dict[str, list[Candidate]], settings: Split, earlier: dict[str, str]
 ) -> dict[str, str]:
     """The split of each group of copies that has labels or targets."""
     learned = {key for key, copies in groups.items() if any(copy.learned for copy in copies)}
-    given = {key: _given(copies, by_sheet, settings.test_folder) for key, copies in groups.items()}
+    given = {key: _given(copies, settings) for key, copies in groups.items()}
     fixed = {key: split for key, split in given.items() if split}
     if seen := [key for key in fixed if fixed[key] == "test" and key in learned]:
         raise ShotflowError(
@@ -113,11 +123,14 @@ def _split_groups(
     }
     # With no labels by people, held-out shots can still show agreement with the labelling model.
     barred = set(free) - by_people if by_people else learned
-    fresh = _by_share(free, barred, settings, 0 if settings.test_folder else settings.test)
-    kept = {}
-    for key in free:
-        before = next((earlier[c.name] for c in groups[key] if c.name in earlier), fresh[key])
-        kept[key] = fresh[key] if before == "test" and key in barred else before
+    fresh = _by_share(free, barred, settings)
+    before = {key: earlier[c.name] for key in free for c in groups[key] if c.name in earlier}
+    if settings.by == "chronological" and before:
+        before = _continued_in_time(free, before)
+    kept = fresh | before
+    for key in barred & kept.keys():
+        if kept[key] == "test":
+            kept[key] = fresh[key]
     return fixed | (fresh if _empty_splits(fixed | kept, settings) else kept)
 
 
@@ -141,18 +154,19 @@ def assign(
 ) -> dict[str, str]:
     """Each shot's split. `candidates` are in shot order, which counts as chronological.
 
-    In a random split, shots keep what they had in an `earlier` one.
+    Unless a sheet gives the split, shots keep what they had in an `earlier` one.
     """
     listed = any(candidate.listed for candidate in candidates)
     by = settings.by or ("sheet" if listed else "random")
-    earlier = (earlier or {}) if by == "random" else {}
+    settings = settings.model_copy(update={"by": by})
+    earlier = earlier if earlier and by != "sheet" else {}
     copies = defaultdict(list)
     for candidate in candidates:
         copies[candidate.twin or candidate.name].append(candidate)
     usable = {key: group for key, group in copies.items() if any(c.has_truth for c in group)}
     # A training shot whose labels were hidden is still a training shot.
     before = {name: split.replace("unlabelled", "train") for name, split in earlier.items()}
-    of_group = _split_groups(usable, settings, by == "sheet", before)
+    of_group = _split_groups(usable, settings, before)
 
     splits: dict[str, str] = {}
     for key, group in copies.items():
@@ -186,3 +200,16 @@ def assign_and_remember(
     chosen = {name: split for name, split in chosen.items() if split != "unused"}
     write_json(memory, {"settings": key, "splits": earlier | chosen})
     return splits
+
+
+def drift_warnings(splits: dict[str, str], settings: Split) -> list[str]:
+    """The cuts of a chronological split stay, so all later shots become test shots."""
+    tested = sum(split == "test" for split in splits.values())
+    if settings.by != "chronological" or settings.test_folder:
+        return []
+    if tested <= 2 * max(1, settings.test * len(splits)):
+        return []
+    return [
+        f"{tested} of the {len(splits)} shots are test shots, since shots keep their split and "
+        "the new ones are later. Change split.seed to cut the split anew."
+    ]

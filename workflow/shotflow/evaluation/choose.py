@@ -1,18 +1,23 @@
 """The stage that saves a study's model: the best fit on validation, calibrated there too."""
 
+import logging
 from pathlib import Path
 
-from shotflow.datasets.dataset import Dataset
 from shotflow.files import read_json
-from shotflow.models.weights import load_model, save_model
+from shotflow.models.weights import save_model
 from shotflow.provenance import versions
-from shotflow.tasks import task_module
+from shotflow.tasks import find_task, open_dataset
+from shotflow.training.networks import load_network
 from shotflow.training.runs import best_run
 
+logger = logging.getLogger(__name__)
 
-def choose_model(study: str, fits: list[Path], dataset: Path, out: Path) -> None:
-    best, data = best_run(fits), Dataset(dataset)
-    card, network = load_model(best)
+
+def choose_model(
+    study: str, fits: list[Path], dataset: Path, out: Path, own_families: tuple[str, ...] = ()
+) -> None:
+    best, data = best_run(fits), open_dataset(dataset)
+    card, network = load_network(best, own_families)
     result = read_json(best / "result.json")
     provenance = card.provenance | {
         "study": study,
@@ -21,7 +26,9 @@ def choose_model(study: str, fits: list[Path], dataset: Path, out: Path) -> None
         "training_shots": [shot.name for shot in data.train],
         "versions": versions(),
     }
-    calibration = task_module(card.recipe.task).calibrate(network, data.validation)
+    calibration = find_task(card.recipe.task).calibrate(network, data.validation)
     changes = {"calibration": calibration, "provenance": provenance}
     save_model(out, card.model_copy(update=changes), network)
-    print(f"{best.name} is best on validation, with a loss of {result['validation_loss']:.4g}")
+    logger.info(
+        f"{best.name} is best on validation, with a loss of {result['validation_loss']:.4g}"
+    )

@@ -1,20 +1,22 @@
 """The stages that score the test shots: rows of predictions, and then metrics.json."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
-from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.lineage import learned_among
 from shotflow.errors import ShotflowError
-from shotflow.evaluation.rows import load_baselines, load_rows, save_baselines, save_rows
+from shotflow.evaluation.rows import load_baselines, load_rows, save_rows
 from shotflow.files import read_json, write_json
-from shotflow.models.weights import load_model
-from shotflow.tasks import task_module
+from shotflow.tasks import find_task, open_dataset
+from shotflow.training.networks import load_network
+
+logger = logging.getLogger(__name__)
 
 
-def score_model(model: Path, dataset: Path, out: Path) -> None:
-    card, network = load_model(model)
-    task, data = task_module(card.recipe.task), Dataset(dataset)
+def score_model(model: Path, dataset: Path, out: Path, own_families: tuple[str, ...] = ()) -> None:
+    card, network = load_network(model, own_families)
+    task, data = find_task(card.recipe.task), open_dataset(dataset)
     if learned := sorted(learned_among(data.identities("test"), card.learned_from)):
         raise ShotflowError(
             f"{model} has learned from the test shots {', '.join(learned[:10])}, so its scores "
@@ -23,22 +25,23 @@ def score_model(model: Path, dataset: Path, out: Path) -> None:
     save_rows(out, task.score_rows(network, card.calibration, data.test))
 
 
-def fit_baselines(seed: int, dataset: Path, out: Path) -> None:
-    data = Dataset(dataset)
-    baselines = task_module(data.recipe.task, "baselines").baseline_rows(data, seed)
-    save_baselines(out, baselines)
-
-
 def _headlines(scores: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in scores.items() if key != "by_shot"}
 
 
 def compute_metrics(
-    study: str, fits: list[Path], model: Path, rows: Path, baselines: Path, dataset: Path, out: Path
+    study: str,
+    fits: list[Path],
+    model: Path,
+    rows: Path,
+    baselines: Path,
+    dataset: Path,
+    out: Path,
+    own_families: tuple[str, ...] = (),
 ) -> None:
-    data = Dataset(dataset)
-    card, network = load_model(model)
-    recipe, task = card.recipe, task_module(card.recipe.task)
+    data = open_dataset(dataset)
+    card, network = load_network(model, own_families)
+    recipe, task = card.recipe, find_task(card.recipe.task)
     tested = [shot.name for shot in data.test]
     splits = [shot["split"] for shot in data.summary["shots"]]
     validation = task.score_rows(network, card.calibration, data.validation)
@@ -76,6 +79,6 @@ def compute_metrics(
     }
     write_json(out, metrics)
     scores = {"model": metrics[held_out], **metrics["baselines"]}
-    listed = ", ".join(f"{name} {score[task.HEADLINE]:.4g}" for name, score in scores.items())
+    listed = ", ".join(f"{name} {score[task.score.key]:.4g}" for name, score in scores.items())
     name = f"{study} (simulated)" if recipe.simulated else study
-    print(f"{name}, {held_out} {task.HEADLINE}: {listed}")
+    logger.info(f"{name}, {held_out} {task.score.key}: {listed}")

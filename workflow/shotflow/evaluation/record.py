@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from shotflow.config.study import Study
-from shotflow.datasets.dataset import Dataset
 from shotflow.files import read_json, without_secrets, write_json
 from shotflow.provenance import versions
+from shotflow.tasks import AnyStudy, open_dataset
 
 
-def record_provenance(config: Study, fits: list[Path], dataset: Path, out: Path) -> None:
+def record_provenance(config: AnyStudy, fits: list[Path], dataset: Path, out: Path) -> None:
     """The resolved config, versions and commit, each fit's settings and seed, and input hashes."""
     results = {fit.name: read_json(fit / "result.json") for fit in fits}
     record = {
@@ -20,7 +19,7 @@ def record_provenance(config: Study, fits: list[Path], dataset: Path, out: Path)
         },
         "inputs": {
             shot["shot"]: {key: shot.get(key) for key in ("file", "sha256", "content", "split")}
-            for shot in Dataset(dataset).summary["shots"]
+            for shot in open_dataset(dataset).summary["shots"]
         },
     }
     write_json(out, without_secrets(record))

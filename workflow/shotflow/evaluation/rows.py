@@ -7,8 +7,7 @@ from safetensors.numpy import load_file, save
 
 from shotflow.files import atomic
 from shotflow.shots.shot import Array
-
-Rows = dict[str, Array]
+from shotflow.tasks import Rows
 
 
 def save_rows(path: Path, rows: Rows) -> None:

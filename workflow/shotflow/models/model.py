@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from shotflow.config.base import check
+from shotflow.datasets.limits.envelope import Flag
 from shotflow.datasets.limits.judge import UNLIKE, prepare_judged
-from shotflow.datasets.prepare import Judged
+from shotflow.datasets.prepare import Judged, Prepared
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.models.card import Card
 from shotflow.models.inert import refuse_expressions
 from shotflow.models.network import Network
-from shotflow.models.weights import load_model
 from shotflow.shots.reading.read import from_dataset, read_shot
 from shotflow.shots.shot import Array, Shot
-from shotflow.tasks import task_module
 
 if TYPE_CHECKING:
+    import pandas as pd
     import xarray as xr
 
-    from shotflow.response.planning.planner import Planner
-    from shotflow.state.events.tracker import Event
-    from shotflow.state.realtime.stream import Stream
+ShotSource: TypeAlias = "str | PathLike[str] | xr.Dataset | pd.DataFrame | Shot"
 
 
 @dataclass(frozen=True)
@@ -39,27 +37,57 @@ class Prediction:
     """Inputs that as a whole are unlike the training shots', as another machine's are."""
 
 
-class Model:
-    def __init__(self, card: Card, network: Network, trust_expressions: bool = False) -> None:
-        self.card, self.network, self.recipe = card, network, card.recipe
-        self.trust_expressions = trust_expressions
-        self.inputs, self.outputs = tuple(card.recipe.signals.inputs), card.recipe.outputs
+def describe_flag(flag: dict[str, Any]) -> str:
+    return "{signal}: {reason}, from {start:.6g} s to {end:.6g} s".format(**flag)
 
-    @classmethod
-    def open(cls, path: str | PathLike[str], trust_expressions: bool = False) -> Model:
-        return cls(*load_model(path), trust_expressions)
+
+def _in_seconds(flag: Flag, shot: Prepared) -> dict[str, Any]:
+    start, end = shot.start + flag.start / shot.rate, shot.start + (flag.end - 1) / shot.rate
+    return {"signal": flag.signal, "reason": flag.reason, "start": start, "end": end}
+
+
+class Model(ABC):
+    """A trained model with all that it needs to read a raw shot. `shotflow.load` opens one.
+
+    Attributes:
+        inputs: The names of the signals that it takes.
+        outputs: The names of the classes or the targets that it predicts.
+        card: Its settings, scalers, calibration and provenance.
+        network: The torch module.
+    """
+
+    TABLES: ClassVar[tuple[str, ...]] = ()
+    """The tables that `shotflow predict` writes beside a prediction and its flags."""
+
+    def __init__(self, card: Card, network: Network, trust_expressions: bool = False) -> None:
+        self.card = card
+        self.recipe = card.recipe
+        self.network = network
+        self.trust_expressions = trust_expressions
+        self.inputs = tuple(card.recipe.signals.inputs)
+        self.outputs = card.recipe.outputs
 
     def __repr__(self) -> str:
         return f"<{self.recipe.task} model, {self.card.family}: {self.inputs} -> {self.outputs}>"
 
-    def require(self, task: str, use: str) -> None:
-        if self.recipe.task != task:
-            raise ShotflowError(f"{use} needs a {task} model; this is a {self.recipe.task} model")
+    @abstractmethod
+    def columns(self, shot: Prepared) -> dict[str, Array]:
+        """`time` and the answers for a prepared shot. Numbers are NaN where there is no answer."""
 
-    def read(
-        self, source: str | PathLike[str] | xr.Dataset | Shot, name: str | None = None
-    ) -> Shot:
-        """A shot's inputs. `name` picks one from a file that holds many."""
+    def column_units(self) -> dict[str, str]:
+        """The unit of each column that has one."""
+        return {}
+
+    def tables(self, prediction: Prediction) -> dict[str, dict[str, list[Any]]]:
+        """The columns of each of `TABLES`."""
+        return {}
+
+    def write_exports(self, out: Path, c: bool) -> dict[Path, float]:
+        """The work of `export`."""
+        raise ShotflowError(f"the {self.recipe.task} task has no export")
+
+    def read(self, source: ShotSource, name: str | None = None) -> Shot:
+        """Read a shot's inputs. The arguments are those of `predict`."""
         layout, optional = self.recipe.signals, self.recipe.preprocessing.expendable
         if isinstance(source, Shot):
             return source
@@ -73,58 +101,53 @@ class Model:
     def prepare(self, shot: Shot) -> Judged:
         return prepare_judged(shot, self.recipe)
 
+    def _costly_gaps(self, shot: Judged, columns: dict[str, Array]) -> list[Flag]:
+        """A gap at the very start may cost no answer, and then needs no flag."""
+        if not shot.gaps:
+            return []
+        answer = next(v for key, v in columns.items() if key != "time" and v.dtype.kind == "f")
+        unanswered = (columns["time"][np.isnan(answer)] - shot.start) * shot.rate
+        reach = self.recipe.blind_span + 1
+        return [
+            gap
+            for gap in shot.gaps
+            if unanswered.searchsorted(gap.start - reach) < unanswered.searchsorted(gap.end + reach)
+        ]
+
     def run(self, shot: Shot) -> Prediction:
         """`predict` without xarray, which is slow to load."""
-        recipe, prepared = self.recipe, self.prepare(shot)
-        columns = task_module(recipe.task).columns(self.network, self.card.calibration, prepared)
+        prepared = self.prepare(shot)
+        columns = self.columns(prepared)
         if not len(columns["time"]):
             raise BadShotError(
                 f"shot {shot.name} lasts only {len(prepared.inputs) / prepared.rate:.3g} s, which "
                 "is too short for one decision: check the unit of its time"
             )
-        first_answer = self.outputs[0] if recipe.task == "response" else f"p_{self.outputs[0]}"
-        unanswered = (
-            columns["time"][np.isnan(columns[first_answer])] - prepared.start
-        ) * prepared.rate
-        reach = recipe.blind_span + 1 if recipe.task == "state" else 1
-        # A gap at the very start may cost no answer, and then needs no flag.
-        gaps = [
-            gap
-            for gap in prepared.gaps
-            if unanswered.searchsorted(gap.start - reach) < unanswered.searchsorted(gap.end + reach)
-        ]
-        found = recipe.flags(prepared) + gaps + recipe.too_early(prepared)
-        flags = [
-            vars(flag)
-            | {
-                "start": prepared.start + flag.start / prepared.rate,
-                "end": prepared.start + (flag.end - 1) / prepared.rate,
-            }
-            for flag in found
-        ]
-        unlike = tuple(flag.signal for flag in found if flag.reason == UNLIKE)
-        return Prediction(shot.name, columns, flags, unlike)
+        flags = self.recipe.flags(prepared)
+        flags += self._costly_gaps(prepared, columns) + self.recipe.cautions(prepared)
+        unlike = tuple(flag.signal for flag in flags if flag.reason == UNLIKE)
+        return Prediction(shot.name, columns, [_in_seconds(f, prepared) for f in flags], unlike)
 
-    def predict(
-        self, shot: str | PathLike[str] | xr.Dataset | Shot, name: str | None = None
-    ) -> xr.Dataset:
-        """Predict a raw file or an xarray Dataset. `name` picks a shot from a long table.
+    def predict(self, shot: ShotSource, name: str | None = None) -> xr.Dataset:
+        """Predict one shot.
 
-        The result's `time` is in seconds. Its attribute `flags` lists input that is faulty or
-        outside what training saw. Where the model cannot answer, the values are NaN.
+        Args:
+            shot: A raw file or a pandas DataFrame, laid out like the training files, or an
+                xarray Dataset.
+            name: The shot to take from a file or a table that holds many.
+
+        Returns:
+            The answers along `time`, in seconds, with NaN where the model cannot answer. The
+            attribute `flags` lists input that is faulty, or outside what training saw.
         """
         import xarray as xr
 
         prediction = self.run(self.read(shot, name))
         columns = dict(prediction.columns)
         time = xr.Variable("time", columns.pop("time"), {"units": "s"})
-        units = {
-            target + ending: {"units": signal.unit}
-            for target, signal in self.recipe.signals.targets.items()
-            for ending in ("", "_low", "_high")
-        }
+        attributes = {key: {"units": unit} for key, unit in self.column_units().items()}
         return xr.Dataset(
-            {key: ("time", values, units.get(key)) for key, values in columns.items()},
+            {key: ("time", values, attributes.get(key)) for key, values in columns.items()},
             {"time": time},
             {
                 "shot": prediction.shot,
@@ -133,49 +156,29 @@ class Model:
             },
         )
 
-    def flags(
-        self, shot: str | PathLike[str] | xr.Dataset | Shot, name: str | None = None
-    ) -> list[dict[str, Any]]:
-        """Where a shot's inputs lie outside what training saw, by signal and time."""
+    def flags(self, shot: ShotSource, name: str | None = None) -> list[dict[str, Any]]:
+        """Find input that is faulty, or outside what training saw.
+
+        Args:
+            shot: As for `predict`.
+            name: As for `predict`.
+
+        Returns:
+            For each stretch, its `signal` and `reason`, and its `start` and `end` in seconds.
+        """
         return self.run(self.read(shot, name)).flags
 
-    def events(self, prediction: xr.Dataset | dict[str, Array]) -> list[Event]:
-        """A state prediction's L-H and H-L transitions, and each ELM's start, peak and end."""
-        from shotflow.state.events.tracker import events_of
-
-        self.require("state", "finding events")
-        return events_of(self.card, prediction)
-
-    def stream(self, rate: float | None = None, start: float = 0.0) -> Stream:
-        """A fresh real-time classifier for raw samples at `rate` Hz, the first at `start` s.
-
-        The default rate is that of the training files.
-        """
-        from shotflow.state.realtime.stream import Stream
-
-        self.require("state", "a stream")
-        return Stream(self.card, self.network, rate, start)
-
-    def plan(self, schedule: str | PathLike[str] | dict[str, Any]) -> Planner:
-        """A planner for a schedule: a YAML or CSV file, or what a YAML file would hold."""
-        from shotflow.response.planning.planner import Planner
-        from shotflow.response.planning.schedule import Schedule, read_schedule
-
-        self.require("response", "planning")
-        if isinstance(schedule, dict):
-            given = check(Schedule, schedule, "the schedule")
-        else:
-            given = read_schedule(Path(schedule), list(self.inputs))
-        return Planner(self, given)
-
     def export(self, out: str | PathLike[str], c: bool = False) -> dict[Path, float]:
-        """Write ONNX, and C if asked. Returns each file's greatest difference from the model."""
+        """Write the model as ONNX. A file appears only once it has matched the model.
+
+        Args:
+            out: The folder to write to.
+            c: Also write the stream's step as C.
+
+        Returns:
+            Each file's greatest difference from the model.
+        """
         try:
-            from shotflow.models.export.write import export
+            return self.write_exports(Path(out), c)
         except ModuleNotFoundError as error:
             raise ShotflowError(f"{error}: install shotflow with its `export` extra") from None
-        return export(self, Path(out), c)
-
-
-def describe_flag(flag: dict[str, Any]) -> str:
-    return "{signal}: {reason}, from {start:.6g} s to {end:.6g} s".format(**flag)

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from shotflow.config.base import Frozen, check
+from shotflow.config.base import Frozen
 from shotflow.config.models import Range, Space
-from shotflow.datasets.prepare import Prepared, Recipe
-from shotflow.plugins import find
+from shotflow.datasets.prepare import Prepared
+from shotflow.datasets.recipe import Recipe
 from shotflow.shots.shot import Array
+
+ShotT = TypeVar("ShotT", bound=Prepared)
 
 BLANKED_SHARE = 0.2
 Objective = Callable[[np.random.Generator], Tensor]
@@ -20,16 +22,21 @@ Objective = Callable[[np.random.Generator], Tensor]
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingShots(Generic[ShotT]):
     """All that a network may learn from."""
 
-    labelled: list[Prepared]
-    unlabelled: list[Prepared]
+    labelled: list[ShotT]
+    unlabelled: list[ShotT]
     teachers: tuple["Network", ...] = ()
 
 
-class Network(nn.Module):
-    """A family of networks. Its file defines `NETWORK`, a subclass of this."""
+class Network(nn.Module, Generic[ShotT]):
+    """The base of every family of networks. Each task has a subclass for its own to build on.
+
+    Args:
+        recipe: The study's signals, grid, windows and scalers.
+        params: The model's `params`, as an instance of the class's `Params`.
+    """
 
     Params: ClassVar[type[Frozen]] = Frozen
     """The family's settings."""
@@ -52,10 +59,11 @@ class Network(nn.Module):
     def space(cls, params: Any) -> Space:
         return cls.SPACE
 
-    def objective(self, lessons: Lessons, batch: int) -> Objective:
+    def objective(self, shots: TrainingShots[ShotT], batch: int) -> Objective:
+        """The function that draws `batch` examples for a step, and returns their loss."""
         raise NotImplementedError
 
-    def validation_loss(self, shots: list[Prepared]) -> float:
+    def validation_loss(self, shots: list[ShotT]) -> float:
         """The number that chooses between weights, trials and models. Lower is better."""
         raise NotImplementedError
 
@@ -78,13 +86,3 @@ class Network(nn.Module):
         lost = np.array([name in expendable for name in self.recipe.signals.inputs])
         lost &= rng.random(len(lost)) < BLANKED_SHARE
         return inputs if lost.all() else inputs * ~lost
-
-
-def family_class(task: str, family: str) -> type[Network]:
-    network: type[Network] = find(f"shotflow.{task}.models", family, "NETWORK")
-    return network
-
-
-def build(recipe: Recipe, family: str, params: dict[str, Any]) -> Network:
-    kind = family_class(recipe.task, family)
-    return kind(recipe, check(kind.Params, params, f"params of the {family} family"))

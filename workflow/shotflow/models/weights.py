@@ -1,18 +1,24 @@
 """Save and load a network: safetensors beside the card, and no pickle."""
 
+import logging
 from os import PathLike
 from pathlib import Path
 
 from safetensors import SafetensorError
 from safetensors.torch import load, save
-from torch import Tensor
+from torch import Tensor, nn
 
 from shotflow.errors import ShotflowError
 from shotflow.files import atomic, sha256, without_secrets, write_json
 from shotflow.folders import CARD, WEIGHTS
-from shotflow.models.card import Card, model_folder, read_card
-from shotflow.models.network import Network, build
-from shotflow.training.checkpoint import weights_of
+from shotflow.models.card import Card, model_folder
+from shotflow.models.network import Network
+
+logger = logging.getLogger(__name__)
+
+
+def weights_of(network: nn.Module) -> dict[str, Tensor]:
+    return {name: t.detach().cpu().clone().contiguous() for name, t in network.state_dict().items()}
 
 
 def save_model(folder: Path, card: Card, network: Network) -> None:
@@ -22,7 +28,7 @@ def save_model(folder: Path, card: Card, network: Network) -> None:
     write_json(folder / CARD, without_secrets(card))
 
 
-def _read_weights(path: str | PathLike[str], card: Card) -> dict[str, Tensor]:
+def read_weights(path: str | PathLike[str], card: Card) -> dict[str, Tensor]:
     file = model_folder(path) / WEIGHTS
     cure = "copy the model again, or run its study again"
     try:
@@ -34,16 +40,9 @@ def _read_weights(path: str | PathLike[str], card: Card) -> dict[str, Tensor]:
     return weights
 
 
-def load_model(path: str | PathLike[str]) -> tuple[Card, Network]:
-    card = read_card(path)
-    network = build(card.recipe, card.family, card.params)
-    network.load_state_dict(_read_weights(path, card))
-    return card, network.eval().requires_grad_(False)
-
-
-def start_from(network: Network, path: Path) -> None:
+def start_from(network: Network, path: Path, card: Card) -> None:
     """Take a saved model's weights. Layers that other inputs or outputs reshape start afresh."""
-    own, saved = network.state_dict(), _read_weights(path, read_card(path))
+    own, saved = network.state_dict(), read_weights(path, card)
     fitting = {name: t for name, t in saved.items() if name in own and own[name].shape == t.shape}
     network.load_state_dict(fitting, strict=False)
-    print(f"starting with {len(fitting)} of {len(own)} tensors from {path}")
+    logger.info(f"starting with {len(fitting)} of {len(own)} tensors from {path}")

@@ -11,17 +11,19 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from shotflow.config.shots import Shots
-from shotflow.config.study import Config, Study
-from shotflow.datasets.build import DatasetSettings, write_dataset
+from shotflow.config.study import Study
+from shotflow.datasets.build import write_dataset
 from shotflow.datasets.screening.survey import Survey, stored_shots, survey
 from shotflow.datasets.split import Candidate, EmptySplitError, assign
 from shotflow.errors import ShotflowError
 from shotflow.onboard.overview import overview
+from shotflow.pipeline.config import Config
 from shotflow.pipeline.plan import Plan
 from shotflow.shots.finding.listing import Entry, list_shots
 from shotflow.shots.formats import is_url
 from shotflow.shots.ingest import store_shots
 from shotflow.simulate.write import simulate_shots
+from shotflow.training.data import dataset_settings
 from shotflow.training.rehearsal import check_settings, rehearse
 
 MOST_SHOTS, MOST_BYTES = 1000, 2**30  # that are read unless the user says how many
@@ -93,7 +95,8 @@ def _run_stages(study: Study, shots: Shots, count: int | None, work: Path, found
     store_shots(tried, study.signals, stores[0], shots.simulated)
     found.lines.append(f"{len(entries)} shots listed, {len(tried)} tried")
     found.lines += overview(stored_shots(stores), study.signals)
-    surveyed = survey(stores, study.signals, study.preprocessing)
+    settings = dataset_settings(study.model_copy(update={"shots": shots}))
+    surveyed = survey(stores, settings.preparer)
     found.lines[0] += f", {len(surveyed.shots)} good"
     found.problems += surveyed.causes()
     found.warnings += _warnings(surveyed)
@@ -104,10 +107,6 @@ def _run_stages(study: Study, shots: Shots, count: int | None, work: Path, found
         found.warnings.append(
             f"{len(present) - len(tried)} shots were not read: --shots reads more"
         )
-    parents = tuple(model.start_from for model in study.models.values() if model.start_from)
-    settings = DatasetSettings(
-        study.task, shots, study.signals, study.split, study.preprocessing, parents
-    )
     try:
         summary = write_dataset(surveyed, tried, settings, stores, dataset)
     except EmptySplitError:

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from shotflow.config.study import Config
 from shotflow.files import read_json
 from shotflow.folders import StudyFolder
+from shotflow.pipeline.config import Config
 from shotflow.pipeline.progress import Progress
 
 MOST_LINES = 15  # of an error's text

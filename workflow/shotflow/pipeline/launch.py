@@ -16,12 +16,12 @@ from typing import Any
 
 import psutil
 
-from shotflow.config.load import anchor, read_yaml, resolve
-from shotflow.config.study import Config
+from shotflow.config.load import anchor, read_yaml
 from shotflow.errors import ShotflowError
 from shotflow.files import digest, write_json
 from shotflow.folders import run_folder
 from shotflow.pipeline.arguments import asks_for_output, snakemake_arguments
+from shotflow.pipeline.config import Config, resolve
 from shotflow.pipeline.ending import cause_of_failure, summary
 from shotflow.pipeline.progress import Display, Progress, choose_display
 from shotflow.pipeline.refusals import refuse_inputs_inside_outputs

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
+logger = logging.getLogger(__name__)
+
 
 class ForgivingStream:
     def __init__(self, stream: TextIO) -> None:

@@ -5,23 +5,34 @@ from pathlib import Path
 from typing import Any
 
 from shotflow.config.experiments import Fit
-from shotflow.config.study import Archive, Config, Study
+from shotflow.config.models import is_own_family
+from shotflow.config.study import Study
 from shotflow.errors import ShotflowError
 from shotflow.files import digest, sha256
 from shotflow.folders import CATALOGUE
 from shotflow.locations import PACKAGE
-from shotflow.models.card import read_card
 from shotflow.models.inert import with_label_table
 from shotflow.pipeline import refusals
+from shotflow.pipeline.config import Config
 from shotflow.pipeline.part import Part, code_hash
 from shotflow.report.contents import exhibit_module, exhibits_of
+from shotflow.state.config import Archive
+from shotflow.state.task import read_state_card
+from shotflow.tasks import find_task
+
+
+def _family_source(task: str, family: str) -> str:
+    """The module of a family, or the file of one of the user's own."""
+    if is_own_family(family):
+        return family.rpartition(":")[0]
+    return f"{find_task(task).package}.models.{family}"
 
 
 class StudyPlan(Part):
     def __init__(self, name: str, study: Study, out: Path, inspect: bool) -> None:
         super().__init__(name, out, inspect)
         self.study, task, seed = study, study.task, study.seed
-        shots = study.shots
+        shots, package = study.shots, find_task(task).package
         if shots.simulate and not shots.data:
             self.add("simulate", "simulate_shots", simulation=shots.simulate)
             raw = str(self.folder.raw.absolute())
@@ -41,44 +52,43 @@ class StudyPlan(Part):
         self.add(
             "dataset",
             "build_dataset",
-            (),
+            (f"{package}.task",),
             watched,
-            task=task,
-            shots=shots,
-            parents=parents,
-            **parts,
+            study=study.model_copy(update={"shots": shots}),
         )
 
-        experiments = dict(study.experiments.chosen())
-        extra = [fit for experiment in experiments.values() for fit in experiment.fits()]
-        self.fits = {fit.name: fit for fit in study.fits + extra}
-        families = [f"shotflow.{task}.models.{model.family}" for model in study.models.values()]
+        self.fits = study.all_fits
+        families = [_family_source(task, model.family) for model in study.models.values()]
         for model, family in zip(study.models, families, strict=True):
             self._add_training(model, family)
 
-        scoring = (f"shotflow.{task}.task", *families)
+        scoring, own = (f"{package}.task", *families), study.own_families
         competing = [fit.name for fit in study.fits]
-        self.add("model", "choose_model", scoring, competing, study=self.name)
-        self.add("predict", "score_model", scoring)
-        self.add("baselines", "fit_baselines", (f"shotflow.{task}.baselines",), seed=seed)
-        self.add("metrics", "compute_metrics", scoring, study=self.name)
+        self.add(
+            "model", "choose_model", scoring, (competing, own), study=self.name, own_families=own
+        )
+        self.add("predict", "score_model", scoring, own_families=own)
+        self.add("baselines", "fit_baselines", (f"{package}.task",), seed=seed)
+        self.add("metrics", "compute_metrics", scoring, study=self.name, own_families=own)
         self.add("provenance", "record_provenance", config=study)
-
         self.exhibits = exhibits_of(study)
-        models = {name: model.search.trials for name, model in study.models.items()}
         for exhibit, experiment in self.exhibits.items():
-            chosen = {experiment: experiments[experiment]} if experiment else {}
-            outline = {"trials": models, "fits": study.fits, "heating": study.heating}
-            code = (exhibit_module(task, exhibit),)
-            self.add(
-                f"exhibit-{exhibit}",
-                "draw_exhibit",
-                code,
-                outline=outline | {"experiments": chosen},
-            )
-        page = {"description": study.description, "exhibits": list(self.exhibits)}
+            # A figure does not depend on the description, nor on the other experiments.
+            others = study.experiments.chosen().keys() - {experiment}
+            apart: Any = {"description": True, "experiments": others}
+            shown = study.model_dump(exclude=apart, exclude_unset=True)
+            shown.setdefault("experiments", {})
+            code = (exhibit_module(task, exhibit), f"{package}.task")
+            self.add(f"exhibit-{exhibit}", "draw_exhibit", code, study=shown)
         template = sha256(PACKAGE / "report" / "page.html")
-        self.add("report", "write_report", (f"shotflow.{task}.task",), (page, template), **page)
+        self.add(
+            "report",
+            "write_report",
+            (f"{package}.task",),
+            (study, template),
+            study=study,
+            exhibits=list(self.exhibits),
+        )
         self._list_outputs()
 
     def _list_outputs(self) -> None:
@@ -160,8 +170,7 @@ class StudyPlan(Part):
         name = self.exhibits[exhibit]
         if name is None:
             return []
-        experiment = getattr(self.study.experiments, name)
-        fits = self.study.fits if name in ("supervision", "comparison") else experiment.fits()
+        fits = self.study.experiments.chosen()[name].scored_fits(self.study.fits)
         return [self.folder.rows(fit.name) for fit in fits]
 
     def targets(self) -> list[Path]:
@@ -173,12 +182,8 @@ class StudyPlan(Part):
 class ArchivePlan(Part):
     def __init__(self, name: str, archive: Archive, out: Path, inspect: bool) -> None:
         super().__init__(name, out, inspect)
-        card = read_card(archive.model)
-        if card.recipe.task != "state":
-            raise ShotflowError(
-                f"archive {name} needs a state model, and {archive.model} is not one"
-            )
-        code = ("shotflow.state.task", f"shotflow.state.models.{card.family}")
+        card = read_state_card(archive.model)
+        code = ("shotflow.state.task", _family_source("state", archive.family or card.family))
         settings = archive.model_dump(exclude={"shots"})
         settings["model_hash"] = digest(self.read_model(archive.model))
         layout = with_label_table(card.recipe.signals, archive.table)

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from shotflow.config.study import Config
 from shotflow.errors import ShotflowError
 from shotflow.files import sha256
 from shotflow.folders import StudyFolder
+from shotflow.pipeline.config import Config
 from shotflow.pipeline.overlap import Places
 from shotflow.snapshot import files_in
 

@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 
 from shotflow.files import atomic, write_json, write_text
 from shotflow.report.contents import exhibit_module
-from shotflow.report.results import Outline, Results
+from shotflow.report.results import Results
 from shotflow.report.style import STYLE, mark_simulated
 from shotflow.spreadsheets import write_csv
+from shotflow.tasks import AnyStudy
 
 SHOWN_ROWS = 200  # in the report and in LaTeX; the CSV file has all
 
@@ -41,8 +42,8 @@ def _agreement(results: Results, exhibit: Exhibit) -> str | None:
     return None
 
 
-def draw_exhibit(name: str, root: Path, outline: Outline) -> None:
-    results = Results(root, outline)
+def draw_exhibit(name: str, root: Path, study: AnyStudy) -> None:
+    results: Results = Results(root, study)
     folder, simulated = results.folder, results.recipe.simulated
     marks = ["Simulated shots"] if simulated else []
     with mpl.rc_context(STYLE):

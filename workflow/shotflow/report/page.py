@@ -1,6 +1,7 @@
 """The stage that writes report.html, one file that works offline."""
 
 import base64
+import logging
 from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
@@ -9,12 +10,15 @@ from plotly.offline import get_plotlyjs
 from shotflow.files import read_json, write_text
 from shotflow.report.results import Results
 from shotflow.report.viewer import viewer_shots
+from shotflow.tasks import AnyStudy
+
+logger = logging.getLogger(__name__)
 
 MOST_LISTED = 500  # shots that were set aside or have notes; dataset/summary.json has all
 
 
-def write_report(description: str, exhibits: list[str], root: Path) -> None:
-    results = Results(root)
+def write_report(study: AnyStudy, exhibits: list[str], root: Path) -> None:
+    results: Results = Results(root, study)
     folder, summary = results.folder, results.data.summary
     sections = [
         read_json(folder.section(name))
@@ -30,11 +34,11 @@ def write_report(description: str, exhibits: list[str], root: Path) -> None:
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     page = Environment(autoescape=True, undefined=StrictUndefined).from_string(template)
     html = page.render(
-        description=description,
+        description=study.description,
         metrics=results.metrics,
         held_out=results.held_out,
         score_name=results.score_name,
-        headline="macro_f1" if results.recipe.task == "state" else "mse",
+        headline=results.task.score.key,
         sections=sections,
         rejected=summary["rejected"][:MOST_LISTED],
         notes=notes[:MOST_LISTED],
@@ -43,4 +47,4 @@ def write_report(description: str, exhibits: list[str], root: Path) -> None:
         plotly=get_plotlyjs(),
     )
     write_text(folder.report, html)
-    print(f"report: {folder.report.absolute()}")
+    logger.info(f"report: {folder.report.absolute()}")

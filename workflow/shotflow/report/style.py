@@ -95,10 +95,6 @@ def mark_simulated(figure: Figure, text: str = "Simulated shots") -> None:
     figure.suptitle(text, x=0.99, ha="right", size=7, color="#666666")
 
 
-def with_unit(name: str, unit: str) -> str:
-    return f"{name} ({unit})" if unit not in ("", "1") else name
-
-
 def heat_map(axis: Axes, values: Array, rows: Any, columns: Any, **options: Any) -> Any:
     image = axis.imshow(values, aspect="auto", interpolation="nearest", **options)
     axis.set_yticks(range(len(rows)), rows)

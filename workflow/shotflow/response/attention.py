@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from shotflow.config.base import Frozen
-from shotflow.datasets.prepare import Prepared, Recipe
 from shotflow.errors import ShotflowError
+from shotflow.response.recipe import MeasuredShot, ResponseRecipe
 from shotflow.response.windowed import WindowNetwork
 
 ATTENTION_WEIGHTS = 2**24  # of one layer, held at once
@@ -47,7 +47,7 @@ class Transformer(WindowNetwork):
     def encoder_layers(self) -> int:
         raise NotImplementedError
 
-    def __init__(self, recipe: Recipe, params: TransformerParams) -> None:
+    def __init__(self, recipe: ResponseRecipe, params: TransformerParams) -> None:
         super().__init__(recipe, params)
         width, encoders = params.width, self.encoder_layers()
         shape = (width, params.heads, params.feedforward, params.dropout)
@@ -67,7 +67,7 @@ class Transformer(WindowNetwork):
         mask = nn.Transformer.generate_square_subsequent_mask(recipe.window)
         self.register_buffer("mask", mask, False)
 
-    def batch_outputs(self, places: list[tuple[Prepared, int]], windows: Tensor) -> Tensor:
+    def batch_outputs(self, places: list[tuple[MeasuredShot, int]], windows: Tensor) -> Tensor:
         """On a CPU, attention with dropout keeps every weight: gigabytes for the paper's batch.
 
         Large batches are therefore taken in parts, which are computed again on the way back.

@@ -6,15 +6,15 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 
 from shotflow.datasets.dataset import Dataset
-from shotflow.datasets.prepare import Prepared
 from shotflow.response.network import interpolate
+from shotflow.response.recipe import MeasuredShot
 from shotflow.shots.shot import Array
 
 MOST_ROWS = 100_000
 MEMORIES = (1 / 400, 1 / 100, 1 / 25, 1 / 8)  # time constants, as shares of a typical shot
 
 
-def features(shot: Prepared, typical: float, time: Array) -> Array:
+def features(shot: MeasuredShot, typical: float, time: Array) -> Array:
     """`typical` is the usual number of samples in a shot."""
     position, first = (time - shot.start) * shot.rate, shot.inputs[0]
     parts = [position[:, None] / typical, interpolate(shot.inputs, position)]

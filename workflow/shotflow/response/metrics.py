@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from shotflow.datasets.prepare import Recipe
 from shotflow.evaluation.rows import per_shot
+from shotflow.response.recipe import ResponseRecipe
 from shotflow.shots.shot import Array
 
 
@@ -27,8 +27,7 @@ def shot_means(rows: dict[str, Array]) -> tuple[Array, Array]:
     return means[:, 0], means[:, 1]
 
 
-def metrics(rows: dict[str, Array], recipe: Recipe, shots: list[str]) -> dict[str, Any]:
-    assert recipe.target_scaler
+def metrics(rows: dict[str, Array], recipe: ResponseRecipe, shots: list[str]) -> dict[str, Any]:
     truth, predicted = rows["truth"], rows["predicted"]
     scores = mse_and_r2(truth, predicted)
     scores |= {f"shot_mean_{key}": v for key, v in mse_and_r2(*shot_means(rows)).items()}

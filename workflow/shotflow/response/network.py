@@ -8,6 +8,7 @@ import torch
 from shotflow.datasets.prepare import Prepared
 from shotflow.models.network import Network
 from shotflow.response.metrics import mean
+from shotflow.response.recipe import MeasuredShot, ResponseRecipe
 from shotflow.shots.shot import Array
 
 
@@ -17,7 +18,7 @@ def interpolate(values: Array, position: Array) -> Array:
     return np.stack([np.interp(position, rows, column) for column in values.T]).T
 
 
-def dense_targets(shot: Prepared, start: int, length: int, dtype: type = np.float32) -> Array:
+def dense_targets(shot: MeasuredShot, start: int, length: int, dtype: type = np.float32) -> Array:
     """A window's targets, interpolated to every sample, with NaN outside their span."""
     index = start + np.arange(length)
     dense: Array = np.full((length, shot.targets.shape[1]), np.nan, dtype)
@@ -52,7 +53,11 @@ class Curves:
         return values.T, spread.T
 
 
-class ResponseNetwork(Network):
+class ResponseNetwork(Network[MeasuredShot]):
+    """The base of response networks. A subclass gives `curves` and `objective`."""
+
+    recipe: ResponseRecipe
+
     @property
     def learns_from_unlabelled(self) -> bool:
         return False
@@ -67,7 +72,7 @@ class ResponseNetwork(Network):
             curves = self.curves(shot.inputs)
         return curves.dense(len(shot.inputs)) if time is None else curves.at(shot, time)
 
-    def validation_loss(self, shots: list[Prepared]) -> float:
+    def validation_loss(self, shots: list[MeasuredShot]) -> float:
         """The mean of the targets' MSE."""
         errors = np.concatenate([self.at(s, s.target_time)[0] - s.targets for s in shots])
         measured = ~np.isnan(np.concatenate([shot.targets for shot in shots]))

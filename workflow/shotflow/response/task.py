@@ -1,76 +1,79 @@
-"""What the shared stages ask of the response task."""
+"""The response task: what will the plasma do under this schedule of actuators?"""
 
-from typing import Any
+from __future__ import annotations
 
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
-from shotflow.datasets.limits.envelope import Flag
-from shotflow.datasets.prepare import Prepared, Recipe
-from shotflow.response.metrics import metrics
-from shotflow.response.network import ResponseNetwork
-from shotflow.shots.shot import Array
-from shotflow.state.calibration import Calibration
+from shotflow.config.study import Study
+from shotflow.datasets.dataset import Dataset
+from shotflow.response.card import ResponseCalibration, ResponseCard
+from shotflow.response.config import ResponseStudy
+from shotflow.response.recipe import MeasuredShot, ResponseRecipe
+from shotflow.tasks import Rows, Score, ShotPlot, Task
 
-__all__ = ["HEADLINE", "calibrate", "columns", "metrics", "score_rows"]
-HEADLINE = "mse"
-COVERAGE = 0.9
-OUTSIDE_WIDTH = 3  # standard deviations of a target, added to a half-width outside training
-
-
-def _outside_training(recipe: Recipe, shot: Prepared) -> list[Flag]:
-    """Times and levels at which the network never learned the size of its error."""
-    levels = recipe.envelope.level_flags(shot.inputs, list(recipe.signals.inputs), signs=True)
-    return levels + recipe.too_faint(shot) + recipe.too_early(shot) + recipe.too_late(shot)
+if TYPE_CHECKING:
+    from shotflow.response.model import ResponseModel
+    from shotflow.response.network import ResponseNetwork
+    from shotflow.response.preparer import ResponsePreparer
 
 
-def columns(
-    network: ResponseNetwork, calibration: Calibration, shot: Prepared, time: Array | None = None
-) -> dict[str, Any]:
-    """A prediction in physical units, at each sample or at `time`. It is NaN where inputs are."""
-    values, spread = network.at(shot, time)
-    recipe, answerable = network.recipe, shot.answerable
-    assert recipe.target_scaler
-    widening = np.zeros(len(shot.inputs), np.float32)
-    for flag in _outside_training(recipe, shot):
-        widening[flag.start : flag.end] = OUTSIDE_WIDTH
-    if time is None:
-        time = shot.time
-    else:
-        rows = np.rint((time - shot.start) * shot.rate).astype(int)
-        answerable, widening = answerable.take(rows, mode="clip"), widening.take(rows, mode="clip")
-    if not answerable.all():
-        values[~answerable] = np.nan
-    result = {"time": time}
-    for number, name in enumerate(recipe.outputs):
-        scale = recipe.target_scaler.spread[number]
-        result[name] = values[:, number] * scale + recipe.target_scaler.centre[number]
-        if calibration.interval:
-            half = (spread[:, number] * calibration.interval[number] + widening) * scale
-            result |= {f"{name}_low": result[name] - half, f"{name}_high": result[name] + half}
-    return result
+class ResponseTask(Task[ResponseRecipe, MeasuredShot, "ResponseNetwork", ResponseCalibration]):
+    package = "shotflow.response"
+    exhibits = ("scores", "regression", "shots", "shot_scores")
+    score = Score("mse", "MSE", higher_is_better=False, axis_scale="log")
+    study_type = ResponseStudy
+    card_type = ResponseCard
+    recipe_type = ResponseRecipe
+
+    def preparer(self, study: Study) -> ResponsePreparer:
+        from shotflow.response.preparer import ResponsePreparer
+
+        return ResponsePreparer(study.signals, study.preprocessing)
+
+    def network_type(self) -> type[ResponseNetwork]:
+        from shotflow.response.network import ResponseNetwork
+
+        return ResponseNetwork
+
+    def model_type(self) -> type[ResponseModel]:
+        from shotflow.response.model import ResponseModel
+
+        return ResponseModel
+
+    def calibrate(self, network: ResponseNetwork, shots: list[MeasuredShot]) -> ResponseCalibration:
+        from shotflow.response.predictions import calibrate
+
+        return calibrate(network, shots)
+
+    def score_rows(
+        self, network: ResponseNetwork, calibration: ResponseCalibration, shots: list[MeasuredShot]
+    ) -> Rows:
+        from shotflow.response.predictions import score_rows
+
+        return score_rows(network, calibration, shots)
+
+    def baseline_rows(
+        self, data: Dataset[ResponseRecipe, MeasuredShot], seed: int
+    ) -> dict[str, Rows]:
+        from shotflow.response.baselines import baseline_rows
+
+        return baseline_rows(data, seed)
+
+    def metrics(self, rows: Rows, recipe: ResponseRecipe, shots: list[str]) -> dict[str, Any]:
+        from shotflow.response.metrics import metrics
+
+        return metrics(rows, recipe, shots)
+
+    def plot_answers(
+        self,
+        plot: ShotPlot,
+        network: ResponseNetwork,
+        calibration: ResponseCalibration,
+        shot: MeasuredShot,
+    ) -> None:
+        from shotflow.response.predictions import plot_answers
+
+        plot_answers(plot, network, calibration, shot)
 
 
-def score_rows(
-    network: ResponseNetwork, calibration: Calibration, shots: list[Prepared]
-) -> dict[str, Array]:
-    """Every measurement of the shots, end to end, with its prediction."""
-    values, spreads = zip(*(network.at(shot, shot.target_time) for shot in shots), strict=True)
-    rows = {
-        "counts": np.array([len(shot.targets) for shot in shots]),
-        "truth": np.concatenate([shot.targets for shot in shots]),
-        "predicted": np.concatenate(values),
-    }
-    if calibration.interval:
-        rows["half_width"] = np.concatenate(spreads) * calibration.interval
-    return rows
-
-
-def calibrate(network: ResponseNetwork, shots: list[Prepared]) -> Calibration:
-    """Widen the network's spread until it covers 90% of the measurements (split conformal)."""
-    rows = score_rows(network, Calibration(interval=(1.0,) * network.n_outputs), shots)
-    ratios = np.abs(rows["predicted"] - rows["truth"]) / rows["half_width"]
-    # Shots, not samples, are the independent draws, so they set the finite-sample margin.
-    level = min(COVERAGE * (1 + 1 / len(shots)), 0.99)
-    # A target that no validation shot measures borrows the others' ratios.
-    pools = [ratios if np.isnan(column).all() else column for column in ratios.T]
-    return Calibration(interval=tuple(float(np.nanquantile(pool, level)) for pool in pools))
+TASK = ResponseTask()

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from shotflow.config.models import Range, Space
-from shotflow.datasets.prepare import Prepared
 from shotflow.datasets.windows import WindowPool, covering_starts, cut, overlap_average
-from shotflow.models.network import Lessons, Objective
+from shotflow.models.network import Objective, TrainingShots
 from shotflow.response.network import Curves, ResponseNetwork, dense_targets
+from shotflow.response.recipe import MeasuredShot
 from shotflow.shots.shot import Array
 
 SAMPLES_AT_ONCE = 1024
@@ -35,15 +35,15 @@ class WindowNetwork(ResponseNetwork):
         values = overlap_average(outputs.cpu().numpy(), starts, len(inputs))
         return Curves(values, np.ones_like(values))
 
-    def batch_outputs(self, places: list[tuple[Prepared, int]], windows: Tensor) -> Tensor:
+    def batch_outputs(self, places: list[tuple[MeasuredShot, int]], windows: Tensor) -> Tensor:
         """The outputs for training windows, which start at these places."""
         return self(windows)
 
     def draw(self, pool: WindowPool, rng: np.random.Generator, batch: int) -> list[tuple[int, int]]:
         return pool.draw(rng, batch)
 
-    def objective(self, lessons: Lessons, batch: int) -> Objective:
-        shots, length = lessons.labelled, self.recipe.window
+    def objective(self, data: TrainingShots[MeasuredShot], batch: int) -> Objective:
+        shots, length = data.labelled, self.recipe.window
         pool = WindowPool(
             [covering_starts(len(s.inputs), length, self.recipe.stride) for s in shots]
         )

@@ -1,5 +1,6 @@
 """The stage that labels one batch of an archive with a saved model."""
 
+import logging
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.files import atomic
 from shotflow.models.inert import refuse_expressions, with_label_table
-from shotflow.models.model import Model, Prediction
+from shotflow.models.model import Prediction
 from shotflow.shots.finding.listing import Entry, batches, list_shots
 from shotflow.shots.ingest import read_entry
 from shotflow.shots.shot import UNLABELLED, Array, Shot, Trace, nearest, runs
@@ -21,6 +22,11 @@ from shotflow.state.catalogue import SCHEMAS, TOTALS
 from shotflow.state.events.decoding import HIGH, confinement_of, knows_elms, knows_h_mode
 from shotflow.state.events.timeline import Timeline, timeline_of
 from shotflow.state.events.tracker import decision_step, decisions_in, meanings_of
+from shotflow.state.model import StateModel
+from shotflow.state.task import read_state_card
+from shotflow.training.networks import load_network
+
+logger = logging.getLogger(__name__)
 
 Rows = list[dict[str, Any]]
 Tables = dict[str, Rows]
@@ -38,7 +44,7 @@ def _peoples_labels(shot: Shot) -> Trace | None:
     return Trace(time, values) if (values != UNLABELLED).any() else None
 
 
-def _suspects(model: Model, labels: Trace, time: Array, p: Array) -> Rows:
+def _suspects(model: StateModel, labels: Trace, time: Array, p: Array) -> Rows:
     index = nearest(labels.time, time)
     given = labels.values[index]
     known = (given != UNLABELLED) & (np.abs(labels.time[index] - time) <= labels.pace.step_at(time))
@@ -61,7 +67,7 @@ def _frequency(elms: int | None, seconds: float | None) -> float | None:
     return elms / seconds if elms is not None and seconds else None
 
 
-def _h_modes(model: Model, timeline: Timeline, time: Array) -> Rows:
+def _h_modes(model: StateModel, timeline: Timeline, time: Array) -> Rows:
     """Each ends at the first decision that is not H-mode, or else at the shot's last."""
     meanings = meanings_of(model.recipe)
     if not knows_h_mode(meanings):
@@ -85,7 +91,7 @@ def _h_modes(model: Model, timeline: Timeline, time: Array) -> Rows:
     return rows
 
 
-def _totals(model: Model, timeline: Timeline, h_modes: Rows) -> dict[str, Any]:
+def _totals(model: StateModel, timeline: Timeline, h_modes: Rows) -> dict[str, Any]:
     """What the model has no classes for is null."""
     meanings, counts = meanings_of(model.recipe), Counter(e.event for e in timeline.events)
     h_time = sum(row["end"] - row["start"] for row in h_modes) if knows_h_mode(meanings) else None
@@ -99,7 +105,7 @@ def _totals(model: Model, timeline: Timeline, h_modes: Rows) -> dict[str, Any]:
     }
 
 
-def _intervals(model: Model, timeline: Timeline, time: Array) -> Rows:
+def _intervals(model: StateModel, timeline: Timeline, time: Array) -> Rows:
     """Edges fall midway between decisions, where a spreadsheet's rounding moves no sample."""
     half = decision_step(model.recipe) / 2
     return [
@@ -123,7 +129,7 @@ def _events(timeline: Timeline, time: Array) -> Rows:
     ]
 
 
-def tabulate(model: Model, shot: Shot, prediction: Prediction) -> Tables:
+def tabulate(model: StateModel, shot: Shot, prediction: Prediction) -> Tables:
     """The catalogue's rows for a shot's prediction."""
     time, labels = prediction.columns["time"], _peoples_labels(shot)
     timeline = timeline_of(model.card, prediction.columns) if len(time) else None
@@ -151,12 +157,20 @@ def tabulate(model: Model, shot: Shot, prediction: Prediction) -> Tables:
     }
 
 
-def label_shot(model: Model, shot: Shot) -> Tables:
-    """One shot's rows of each of the catalogue's tables."""
+def label_shot(model: StateModel, shot: Shot) -> Tables:
+    """Label one shot.
+
+    Args:
+        model: A state model.
+        shot: A shot, as `model.read` gives it.
+
+    Returns:
+        Its rows of each of the catalogue's tables.
+    """
     return tabulate(model, shot, model.run(shot))
 
 
-def _read(model: Model, entry: Entry, layout: Layout) -> Shot:
+def _read(model: StateModel, entry: Entry, layout: Layout) -> Shot:
     optional = model.recipe.preprocessing.expendable
     try:
         return read_entry(entry, layout, True, optional)
@@ -176,13 +190,14 @@ def label_batch(
     batch: str | None = None,
     table: str | None = None,
     trust_expressions: bool = False,
+    family: str | None = None,
 ) -> None:
     """Write a folder with the batch's part of each table. A bad shot gets a row with its error.
 
     A failure of the network or the disk is no shot's fault, so it fails the job.
     """
-    loaded = Model.open(model)
-    loaded.require("state", "labelling")
+    read_state_card(model)
+    loaded = StateModel(*load_network(model, [family] if family else []))
     layout = with_label_table(loaded.recipe.signals, table)
     entries = list_shots(shots, layout=layout)
     tables: Tables = defaultdict(list)
@@ -193,7 +208,7 @@ def label_batch(
             found = label_shot(loaded, _read(loaded, entry, layout))
         except BadShotError as error:
             found = {"shots": [{"error": str(error)}]}
-            print(f"set aside: {error}")
+            logger.info(f"set aside: {error}")
         for name, rows in found.items():
             tables[name] += [row | {"shot": entry.name} for row in rows]
     origin = {
@@ -206,4 +221,4 @@ def label_batch(
         for name, schema in SCHEMAS.items():
             part = pa.Table.from_pylist(tables[name], schema.with_metadata(origin))
             parquet.write_table(part, folder / f"{name}.parquet")
-    print(f"{len(tables['shots'])} shots labelled")
+    logger.info(f"{len(tables['shots'])} shots labelled")

@@ -5,16 +5,16 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from shotflow.datasets.dataset import Dataset
-from shotflow.datasets.prepare import Prepared, Recipe
 from shotflow.shots.shot import Array
 from shotflow.state.features import shot_features
 from shotflow.state.network import described
+from shotflow.state.recipe import LabelledShot, StateRecipe
 
 MOST_ROWS = 100_000
 LAGS = np.array([-8, -4, -2, -1, 1, 2, 4, 8])  # strides from the described instant
 
 
-def _table(recipe: Recipe, shot: Prepared) -> tuple[Array, Array]:
+def _table(recipe: StateRecipe, shot: LabelledShot) -> tuple[Array, Array]:
     """Features and labels, a row a decision. The first columns are the inputs' own levels."""
     stride, index = recipe.stride, described(recipe, len(shot.inputs))
     inputs = np.pad(shot.inputs, ((0, recipe.delay + stride), (0, 0)), "edge")

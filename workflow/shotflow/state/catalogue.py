@@ -1,5 +1,6 @@
 """The stage that joins an archive's batches into its catalogue."""
 
+import logging
 from pathlib import Path
 
 import pyarrow as pa
@@ -7,6 +8,8 @@ from pyarrow import compute, csv, parquet
 
 from shotflow.files import atomic, sha256, write_text
 from shotflow.folders import StudyFolder
+
+logger = logging.getLogger(__name__)
 
 NUMBER, COUNT, TEXT = pa.float64(), pa.int64(), pa.string()
 SPAN = {"shot": TEXT, "start": NUMBER, "end": NUMBER}
@@ -68,5 +71,5 @@ def write_catalogue(parts: list[Path], out: Path) -> None:
         with atomic(out / f"{name}.csv") as file:
             csv.write_csv(_for_people(table), file)
     failed, unlike = (compute.count(shots[name]) for name in ("error", "unlike_training"))
-    print(f"{failed} of {len(shots)} shots could not be labelled")
-    print(f"{unlike} are unlike the model's training shots, and are left out of the totals")
+    logger.info(f"{failed} of {len(shots)} shots could not be labelled")
+    logger.info(f"{unlike} are unlike the model's training shots, and are left out of the totals")

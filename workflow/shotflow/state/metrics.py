@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from shotflow.datasets.prepare import Recipe
 from shotflow.evaluation.rows import per_shot
 from shotflow.shots.shot import Array
+from shotflow.state.recipe import StateRecipe
 
 CALIBRATION_BINS = 15
 
@@ -73,7 +73,7 @@ def calibration_error(truth: Array, probabilities: Array) -> float:
     return float(np.average(np.abs(bins["accuracy"] - bins["confidence"]), weights=bins["samples"]))
 
 
-def metrics(rows: dict[str, Array], recipe: Recipe, shots: list[str]) -> dict[str, Any]:
+def metrics(rows: dict[str, Array], recipe: StateRecipe, shots: list[str]) -> dict[str, Any]:
     matrices = by_shot(rows)
     pooled = matrices.sum(0)
     scores = by_class(pooled) | {"samples": pooled.sum(1)}

@@ -6,13 +6,13 @@ Decision j is made at sample `(j + 1) * stride - 1`, and describes the sample `d
 import numpy as np
 import torch
 
-from shotflow.datasets.prepare import Prepared, Recipe
 from shotflow.models.network import Network
 from shotflow.shots.shot import UNLABELLED, Array
 from shotflow.state.metrics import confusion, macro_f1
+from shotflow.state.recipe import LabelledShot, StateRecipe
 
 
-def described(recipe: Recipe, samples: int) -> Array:
+def described(recipe: StateRecipe, samples: int) -> Array:
     """The samples of a shot that decisions describe."""
     return np.arange((recipe.stride - 1 - recipe.delay) % recipe.stride, samples, recipe.stride)
 
@@ -24,13 +24,17 @@ def labels_at(labels: Array, index: Array) -> Array:
     return result
 
 
-def class_weights(shots: list[Prepared], classes: int, power: float) -> Array:
+def class_weights(shots: list[LabelledShot], classes: int, power: float) -> Array:
     """Weights that lift rare classes: none at power 0, to full balance at 1."""
     counts = sum(np.bincount(s.labels[s.labels >= 0], minlength=classes) for s in shots)
     return np.asarray((np.mean(counts) / np.maximum(counts, 1)) ** power, np.float32)
 
 
-class StateNetwork(Network):
+class StateNetwork(Network[LabelledShot]):
+    """The base of state networks. A subclass gives `decide` and `objective`."""
+
+    recipe: StateRecipe
+
     def decide(self, inputs: Array, decisions: Array) -> torch.Tensor:
         """The logits (decision, class) of the numbered decisions on one shot's inputs."""
         raise NotImplementedError
@@ -45,7 +49,7 @@ class StateNetwork(Network):
         with torch.no_grad():
             return self.decide(padded, made // self.recipe.stride).cpu().numpy()
 
-    def validation_loss(self, shots: list[Prepared], thinning: int = 1) -> float:
+    def validation_loss(self, shots: list[LabelledShot], thinning: int = 1) -> float:
         """One minus the macro F1."""
         matrix = np.zeros((self.n_outputs, self.n_outputs), int)
         for shot in shots:

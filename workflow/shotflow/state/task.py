@@ -1,94 +1,98 @@
-"""What the shared stages ask of the state task."""
+"""The state task: which state is the plasma in at each instant?"""
 
-from typing import Any
+from __future__ import annotations
 
-import numpy as np
-import torch
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from shotflow.datasets.prepare import LONG_GAP, Prepared
-from shotflow.evaluation.rows import per_shot
-from shotflow.shots.shot import Array, runs
-from shotflow.state.calibration import Calibration
-from shotflow.state.events.transitions import choose_rules
-from shotflow.state.metrics import metrics
-from shotflow.state.network import StateNetwork, described
+from shotflow.config.experiments import Fit
+from shotflow.config.study import Study
+from shotflow.datasets.dataset import Dataset
+from shotflow.errors import ShotflowError
+from shotflow.state.card import StateCalibration, StateCard
+from shotflow.state.config import StateStudy
+from shotflow.state.experiments import StateFit
+from shotflow.state.recipe import LabelledShot, StateRecipe
+from shotflow.tasks import FitData, Rows, Score, ShotPlot, Task, read_card
 
-__all__ = ["HEADLINE", "calibrate", "columns", "metrics", "score_rows"]
-HEADLINE = "macro_f1"
-
-
-def _softmax(logits: Array, temperature: float) -> Array:
-    return torch.softmax(torch.from_numpy(logits.T / np.float32(temperature)), 0).numpy().T
-
-
-def _logits_over_gaps(network: StateNetwork, shot: Prepared, index: Array) -> Array:
-    """The network never sees a stride with a gap, so its memory comes through a fault unharmed.
-
-    The logits are NaN for such a stride, and while the network settles after a long gap.
-    """
-    stride, samples = network.recipe.stride, len(shot.inputs)
-    strides = (index + network.recipe.delay) // stride
-    length = max(strides.max(initial=0) + 1, -(-samples // stride)) * stride
-    valid = np.pad(shot.valid, (0, length - samples), "edge")
-    whole = np.asarray(valid.reshape(-1, stride).all(1))
-    kept, dropped = whole[strides], np.cumsum(~whole)[strides]
-    logits = np.full((len(index), network.n_outputs), np.nan, np.float32)
-    inputs = np.pad(shot.inputs, ((0, length - samples), (0, 0)), "edge")
-    logits[kept] = network.logits(inputs[whole.repeat(stride)], (index - dropped * stride)[kept])
-    for start, stop in runs(~whole):
-        if stop - start >= LONG_GAP:
-            logits[slice(*np.searchsorted(strides, [stop, stop + network.recipe.settling]))] = (
-                np.nan
-            )
-    return logits
+if TYPE_CHECKING:
+    from shotflow.state.model import StateModel
+    from shotflow.state.network import StateNetwork
+    from shotflow.state.preparer import StatePreparer
 
 
-def columns(network: StateNetwork, calibration: Calibration, shot: Prepared) -> dict[str, Any]:
-    """A prediction's columns. Where inputs are missing or faulty, the state is empty."""
-    recipe, answerable = network.recipe, shot.answerable
-    index = described(recipe, len(shot.inputs))
-    if shot.valid.all():
-        logits = network.logits(shot.inputs, index)
-    else:
-        logits = _logits_over_gaps(network, shot, index)
-    probabilities = _softmax(logits, calibration.temperature)
-    state = np.array(recipe.outputs)[probabilities.argmax(1)]
-    if not answerable.all():
-        missing, made = np.r_[0, np.cumsum(~answerable)], index + recipe.delay
-        since = missing.take(made - recipe.blind_span, mode="clip")
-        blind = missing.take(made + 1, mode="clip") > since
-        blind |= np.isnan(logits[:, 0])
-        probabilities[blind], state[blind] = np.nan, ""
-    named = {f"p_{name}": p for name, p in zip(recipe.outputs, probabilities.T, strict=True)}
-    return {"time": shot.start + index / shot.rate, "state": state, **named}
+class StateTask(Task[StateRecipe, LabelledShot, "StateNetwork", StateCalibration]):
+    package = "shotflow.state"
+    exhibits = ("scores", "confusion", "shots", "shot_scores", "reliability")
+    score = Score("macro_f1", "macro F1", higher_is_better=True, axis_scale="linear")
+    study_type = StateStudy
+    card_type = StateCard
+    recipe_type = StateRecipe
+    fit_type = StateFit
+
+    def preparer(self, study: Study) -> StatePreparer:
+        from shotflow.state.preparer import StatePreparer
+
+        return StatePreparer(study.signals, study.preprocessing)
+
+    def network_type(self) -> type[StateNetwork]:
+        from shotflow.state.network import StateNetwork
+
+        return StateNetwork
+
+    def model_type(self) -> type[StateModel]:
+        from shotflow.state.model import StateModel
+
+        return StateModel
+
+    def fit_data(
+        self, data: Dataset[StateRecipe, LabelledShot], fit: Fit, seed: int
+    ) -> FitData[StateRecipe, LabelledShot]:
+        from shotflow.state.conditions import under_conditions
+
+        usual = super().fit_data(data, fit, seed)
+        return under_conditions(usual, fit, seed) if isinstance(fit, StateFit) else usual
+
+    def calibrate(self, network: StateNetwork, shots: list[LabelledShot]) -> StateCalibration:
+        from shotflow.state.predictions import calibrate
+
+        return calibrate(network, shots)
+
+    def score_rows(
+        self, network: StateNetwork, calibration: StateCalibration, shots: list[LabelledShot]
+    ) -> Rows:
+        from shotflow.state.predictions import score_rows
+
+        return score_rows(network, calibration, shots)
+
+    def baseline_rows(self, data: Dataset[StateRecipe, LabelledShot], seed: int) -> dict[str, Rows]:
+        from shotflow.state.baselines import baseline_rows
+
+        return baseline_rows(data, seed)
+
+    def metrics(self, rows: Rows, recipe: StateRecipe, shots: list[str]) -> dict[str, Any]:
+        from shotflow.state.metrics import metrics
+
+        return metrics(rows, recipe, shots)
+
+    def plot_answers(
+        self,
+        plot: ShotPlot,
+        network: StateNetwork,
+        calibration: StateCalibration,
+        shot: LabelledShot,
+    ) -> None:
+        from shotflow.state.predictions import plot_answers
+
+        plot_answers(plot, network, calibration, shot)
 
 
-def score_rows(
-    network: StateNetwork, calibration: Calibration, shots: list[Prepared]
-) -> dict[str, Array]:
-    """Every decision on the shots, end to end, with its true label."""
-    indices = [described(network.recipe, len(shot.inputs)) for shot in shots]
-    pairs = list(zip(shots, indices, strict=True))
-    logits = np.concatenate([network.logits(shot.inputs, index) for shot, index in pairs])
-    return {
-        "counts": np.array([len(index) for index in indices]),
-        "truth": np.concatenate([shot.labels[index] for shot, index in pairs]),
-        "predicted": _softmax(logits, calibration.temperature),
-    }
+TASK = StateTask()
 
 
-def calibrate(network: StateNetwork, shots: list[Prepared]) -> Calibration:
-    """Fit a temperature, which changes no decision, and then the rules that read events."""
-    from scipy.optimize import minimize_scalar
-
-    rows = score_rows(network, Calibration(), shots)
-    log_p, known = np.log(np.maximum(rows["predicted"], 1e-30)), rows["truth"] >= 0
-
-    def brier(log_temperature: float) -> float:
-        # Unlike the log loss, this is not ruled by the few labels that are plainly wrong.
-        p = _softmax(log_p[known], np.exp(log_temperature)).astype(np.float64)
-        return float(((p.max(1) - (p.argmax(1) == rows["truth"][known])) ** 2).mean())
-
-    temperature = float(np.exp(minimize_scalar(brier, bounds=(-1.5, 2.5)).x))
-    tempered = per_shot(rows | {"predicted": _softmax(log_p, temperature)})
-    return choose_rules(tempered, network.recipe).model_copy(update={"temperature": temperature})
+def read_state_card(model: Path) -> StateCard:
+    """The card of a model that is to label shots."""
+    card = read_card(model)
+    if not isinstance(card, StateCard):
+        raise ShotflowError(f"labelling needs a state model, and {model} is not one")
+    return card

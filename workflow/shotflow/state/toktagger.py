@@ -1,6 +1,7 @@
 """Convert between a table of intervals and TokTagger's JSON list of annotations."""
 
 import json
+import logging
 import math
 import re
 from pathlib import Path
@@ -17,6 +18,8 @@ from shotflow.shots.names import loose
 from shotflow.shots.reader import reading
 from shotflow.shots.text.table import number
 from shotflow.spreadsheets import write_csv
+
+logger = logging.getLogger(__name__)
 
 THEIR_NAMES = {"L": "L-mode", "H": "H-mode"}
 OUR_NAMES = {theirs: ours for ours, theirs in THEIR_NAMES.items()}
@@ -55,8 +58,12 @@ def _to_json(source: Path, target: Path) -> None:
         annotations = list(map(_annotation, label_rows(source, LabelColumns())))
     write_json(target, annotations)
     if extra := sorted({one["label"] for one in annotations} - DEFAULT_LABELS):
-        print(f"Add these to the time region labels of the TokTagger project: {', '.join(extra)}")
-    print("TokTagger's import appends, so first delete these shots' earlier annotations there.")
+        logger.warning(
+            f"Add these to the time region labels of the TokTagger project: {', '.join(extra)}"
+        )
+    logger.warning(
+        "TokTagger's import appends, so first delete these shots' earlier annotations there."
+    )
 
 
 def _row(region: dict[str, Any]) -> tuple[Any, ...]:

@@ -10,12 +10,12 @@ from torch.nn import functional
 
 from shotflow.config.base import Frozen
 from shotflow.config.models import Range, Space
-from shotflow.datasets.prepare import Prepared, Recipe
 from shotflow.datasets.windows import WindowPool, cut
 from shotflow.errors import ShotflowError
-from shotflow.models.network import Lessons, Objective
+from shotflow.models.network import Objective, TrainingShots
 from shotflow.shots.shot import Array
 from shotflow.state.network import StateNetwork, described
+from shotflow.state.recipe import LabelledShot, StateRecipe
 from shotflow.state.ssvae import ConditionalVae
 
 SAMPLES_AT_ONCE = 8192  # of windows in a prediction batch; larger ones fall out of the cache
@@ -41,7 +41,7 @@ class WindowNetwork(StateNetwork):
     SHAPES: ClassVar[Space] = {}
     """The family's own part of the search space."""
 
-    def __init__(self, recipe: Recipe, params: WindowParams) -> None:
+    def __init__(self, recipe: StateRecipe, params: WindowParams) -> None:
         super().__init__(recipe, params)
         if recipe.offline or recipe.delay >= recipe.window:
             raise ShotflowError("a window model needs a preprocessing.delay under its window")
@@ -88,13 +88,13 @@ class WindowNetwork(StateNetwork):
         parts = np.array_split(starts, -(-len(starts) // max(1, SAMPLES_AT_ONCE // length)))
         return torch.cat([self(self.tensor(cut(inputs, part, length)).mT) for part in parts])
 
-    def validation_loss(self, shots: list[Prepared], thinning: int = 1) -> float:
+    def validation_loss(self, shots: list[LabelledShot], thinning: int = 1) -> float:
         windows = sum(int((shot.labels >= 0).sum()) for shot in shots) // self.recipe.stride
         return super().validation_loss(shots, max(1, -(-windows // self.params.validation_windows)))
 
-    def objective(self, lessons: Lessons, batch: int) -> Objective:
+    def objective(self, data: TrainingShots[LabelledShot], batch: int) -> Objective:
         # With no unlabelled shots, the labelled ones serve without their labels.
-        labelled, others = lessons.labelled, lessons.unlabelled or lessons.labelled
+        labelled, others = data.labelled, data.unlabelled or data.labelled
         recipe = self.recipe
 
         def pool(masks: list[Array]) -> WindowPool:
@@ -104,7 +104,7 @@ class WindowNetwork(StateNetwork):
         known = pool([shot.labels >= 0 for shot in labelled])
         unknown = pool([shot.valid for shot in others])
 
-        def window(shot: Prepared, about: int, rng: np.random.Generator) -> Array:
+        def window(shot: LabelledShot, about: int, rng: np.random.Generator) -> Array:
             start = np.array(about + recipe.delay + 1 - recipe.window)
             return self.blank(cut(shot.inputs, start, recipe.window), rng)
 

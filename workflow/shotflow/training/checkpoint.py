@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,6 +13,9 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from shotflow.files import atomic
+from shotflow.models.weights import weights_of
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -23,10 +27,6 @@ class Progress:
     loss_sum: float = 0.0
     """Of the steps since the last check."""
     history: list[dict[str, float]] = field(default_factory=list)
-
-
-def weights_of(network: nn.Module) -> dict[str, Tensor]:
-    return {name: t.detach().cpu().clone().contiguous() for name, t in network.state_dict().items()}
 
 
 def _hash(tensors: dict[str, Tensor]) -> str:
@@ -66,7 +66,7 @@ def load_checkpoint(
     except FileNotFoundError:
         return None
     except SafetensorError as error:
-        print(f"{path} is damaged ({error}), so training starts again")
+        logger.warning(f"{path} is damaged ({error}), so training starts again")
         return None
 
     def under(prefix: str) -> dict[str, Tensor]:

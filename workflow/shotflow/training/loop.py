@@ -4,6 +4,7 @@ Each step seeds itself from (seed, step), so a run that resumes from a checkpoin
 what an unbroken run gives.
 """
 
+import logging
 import math
 import time
 from collections.abc import Callable
@@ -14,8 +15,11 @@ import torch
 from torch.optim import SGD, Adam, AdamW, Muon, Optimizer
 
 from shotflow.config.models import Training
-from shotflow.models.network import Lessons, Network
-from shotflow.training.checkpoint import Progress, load_checkpoint, save_checkpoint, weights_of
+from shotflow.models.network import Network, TrainingShots
+from shotflow.models.weights import weights_of
+from shotflow.training.checkpoint import Progress, load_checkpoint, save_checkpoint
+
+logger = logging.getLogger(__name__)
 
 
 def _optimizers(network: Network, settings: Training) -> list[Optimizer]:
@@ -42,7 +46,7 @@ def learning_rate(settings: Training, step: int) -> float:
 
 def train(
     network: Network,
-    lessons: Lessons,
+    shots: TrainingShots,
     validate: Callable[[], float],
     settings: Training,
     seed: int,
@@ -57,9 +61,9 @@ def train(
     resumed = load_checkpoint(checkpoint, network, optimizers) if checkpoint else None
     progress, best = resumed or (Progress(), weights_of(network))
     if resumed:
-        print(f"{label} resumes at step {progress.step}", flush=True)
+        logger.info(f"{label} resumes at step {progress.step}")
     if not progress.finished:
-        objective = network.objective(lessons, settings.batch)
+        objective = network.objective(shots, settings.batch)
     parameters, between = list(network.parameters()), math.ceil(settings.steps / settings.checks)
     began = saved = time.monotonic()
     network.train()
@@ -78,7 +82,7 @@ def train(
         progress.finished = progress.step == settings.steps
         if not math.isfinite(progress.loss_sum):
             progress.finished = True
-            print(f"{label} diverged at step {progress.step}", flush=True)
+            logger.info(f"{label} diverged at step {progress.step}")
         elif progress.finished or progress.step % between == 0:
             network.eval()
             score = validate()
@@ -90,10 +94,9 @@ def train(
             if score < progress.best_loss:
                 best, progress.best_loss, progress.checks_since_best = weights_of(network), score, 0
             progress.finished |= progress.checks_since_best >= settings.patience
-            print(
+            logger.info(
                 f"{label} step {progress.step}/{settings.steps}  loss {mean:.4g}  validation "
                 f"{score:.4g}  best {progress.best_loss:.4g}  {time.monotonic() - began:.0f} s",
-                flush=True,
             )
         due = time.monotonic() - saved >= settings.checkpoint_every
         if checkpoint and (progress.finished or due):

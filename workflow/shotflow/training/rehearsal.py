@@ -4,15 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from shotflow.config.experiments import Fit
 from shotflow.config.study import Study
-from shotflow.datasets.dataset import Dataset
 from shotflow.errors import ShotflowError
-from shotflow.models.network import build
-from shotflow.models.weights import start_from
-from shotflow.training.runs import material
+from shotflow.models.network import TrainingShots
+from shotflow.tasks import find_task, open_dataset
+from shotflow.training.runs import start_network
 from shotflow.training.search import search_space
-from shotflow.training.settings import settle
+from shotflow.training.settings import final_settings
 
 
 def check_settings(study: Study) -> list[str]:
@@ -30,16 +28,17 @@ def rehearse(study: Study, dataset: Path) -> None:
     """Build each model under each experiment's conditions, and take the loss of one small batch."""
     if check_settings(study):
         return
-    data = Dataset(dataset)
-    fits = [Fit(model=name) for name in study.models]
-    fits += [fit for _, experiment in study.experiments.chosen() for fit in experiment.fits()]
-    for fit in {fit.name: fit for fit in fits if fit.seed == 0}.values():
+    stored, task = open_dataset(dataset), find_task(study.task)
+    for fit in study.all_fits.values():
+        if fit.seed > 0 or fit.distilled:  # these can fail only as another does
+            continue
         model = study.models[fit.model]
         try:
-            recipe, lessons, _ = material(data, fit, 0)
-            network = build(recipe, model.family, settle(study.task, model, {})[0].model_dump())
-            if model.start_from:
-                start_from(network, model.start_from)
-            network.objective(lessons, 2)(np.random.default_rng(0))
+            data = task.fit_data(stored, fit, 0)
+            params, _ = final_settings(study.task, model, {})
+            network = start_network(data, model, params, model.start_from)
+            network.objective(TrainingShots(data.train, data.unlabelled), 2)(
+                np.random.default_rng(0)
+            )
         except (ValueError, RuntimeError) as error:
             raise ShotflowError(f"models.{fit.model} cannot be trained: {error}") from error

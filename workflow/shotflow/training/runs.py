@@ -1,47 +1,28 @@
 """The trial and fit stages. Each writes a run: a saved model, with `result.json` beside it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
+from shotflow.config.base import Frozen
 from shotflow.config.experiments import Fit
-from shotflow.config.models import ModelRecipe
+from shotflow.config.models import ModelSettings, saved_family_name
 from shotflow.datasets.dataset import Dataset
 from shotflow.datasets.lineage import joined
-from shotflow.datasets.prepare import Prepared, Recipe
 from shotflow.errors import ShotflowError
 from shotflow.files import atomic, digest, read_json, sha256, write_json
 from shotflow.folders import WEIGHTS
-from shotflow.models.card import Card, model_folder, read_card
-from shotflow.models.network import Lessons, Network, build
-from shotflow.models.weights import load_model, save_model, start_from
-from shotflow.shots.shot import UNLABELLED
+from shotflow.models.card import Card, model_folder
+from shotflow.models.network import Network, TrainingShots
+from shotflow.models.weights import save_model, start_from
+from shotflow.tasks import FitData, find_task, open_dataset, read_card
 from shotflow.training.checkpoint import Progress
 from shotflow.training.loop import train
-from shotflow.training.settings import FORMAT_VERSION, settle
-
-
-def material(data: Dataset, fit: Fit, seed: int) -> tuple[Recipe, Lessons, list[Prepared]]:
-    """The recipe, lessons and validation shots under an experiment's changed conditions."""
-    recipe, labelled, unlabelled = data.recipe, data.train, data.unlabelled
-    validation = data.validation
-    if fit.delay is not None:
-        settings = recipe.preprocessing.model_dump() | {"delay": f"{fit.delay} s"}
-        recipe = Recipe.model_validate(dict(recipe) | {"preprocessing": settings})
-    if fit.labelled:
-        ranked = sorted(labelled, key=lambda shot: digest(seed, shot.name))
-        hidden = [replace(shot, labels=shot.labels[:0]) for shot in ranked[fit.labelled :]]
-        labelled, unlabelled = ranked[: fit.labelled], unlabelled + hidden
-    if fit.leaky:  # the state paper's way: a random fifth of the training shots' windows
-        rng = np.random.default_rng(seed)
-        held = [(shot, rng.random(len(shot.labels)) < 0.2) for shot in labelled]
-        labelled = [replace(s, labels=np.where(h, UNLABELLED, s.labels)) for s, h in held]
-        validation = [replace(s, labels=np.where(h, s.labels, UNLABELLED)) for s, h in held]
-    return recipe, Lessons(labelled, unlabelled), validation
+from shotflow.training.networks import build_network, load_network
+from shotflow.training.settings import FORMAT_VERSION, final_settings
 
 
 def _is_failed_allocation(error: Exception) -> bool:
@@ -58,18 +39,28 @@ def _card(network: Network, family: str, data: Dataset, parents: list[Path], tau
     cards = [read_card(folder) for folder in parents]
     ancestors = [sha256(folder / WEIGHTS) for folder in parents]
     ancestors += [one for card in cards for one in card.provenance.get("parents", ())]
-    return Card(
+    return find_task(network.recipe.task).card_type(
         recipe=network.recipe,
-        family=family,
+        family=saved_family_name(family),
         params=network.params.model_dump(),
         provenance={"parents": list(dict.fromkeys(ancestors))},
         learned_from=joined(*(card.learned_from for card in cards), data.identities(*splits)),
     )
 
 
+def start_network(
+    data: FitData, model: ModelSettings, params: Frozen, origin: Path | None = None
+) -> Network:
+    """An untrained network, or one with the weights of the saved model `origin`."""
+    network = build_network(data.recipe, model.family, params.model_dump())
+    if origin:
+        start_from(network, origin, read_card(origin))
+    return network
+
+
 def run(
     dataset: Path,
-    model: ModelRecipe,
+    model: ModelSettings,
     proposed: dict[str, Any],
     fit: Fit,
     seed: int,
@@ -84,33 +75,33 @@ def run(
 
     With `may_fail`, as in a search, divergence and a failed allocation are results.
     """
-    data, seed = Dataset(dataset), seed * 1000 + fit.seed
-    recipe, lessons, validation = material(data, fit, seed)
-    params, training = settle(recipe.task, model, proposed | ({"steps": steps} if steps else {}))
+    stored, seed = open_dataset(dataset), seed * 1000 + fit.seed
+    task = stored.recipe.task
+    data = find_task(task).fit_data(stored, fit, seed)
+    params, training = final_settings(task, model, proposed | ({"steps": steps} if steps else {}))
+    if teachers:  # a distilled network starts as its best teacher
+        origin: Path | None = best_run(list(teachers))
+    else:
+        origin = None if fit.scratch else model.start_from
     torch.manual_seed(seed)
-    network = build(recipe, model.family, params.model_dump())
-    parents = list(teachers)
-    lessons = replace(lessons, teachers=tuple(load_model(folder)[1] for folder in teachers))
-    origin = None if fit.scratch else model.start_from
-    if parents:  # a distilled network starts as its best teacher
-        origin = best_run(parents)
-    if origin:
-        start_from(network, origin)
-        parents.append(model_folder(origin))
+    network = start_network(data, model, params, origin)
+    taught_by = tuple(load_network(folder)[1] for folder in teachers)
+    shots = TrainingShots(data.train, data.unlabelled, taught_by)
+    parents = [*teachers, model_folder(origin)] if origin else []
     parent = [sha256(folder / WEIGHTS) for folder in parents]
     # Runs that agree in all of this are the same run, so a fit reuses its best trial's work.
     key = digest(
-        *(code, data.hashes, recipe, model.family, params, seed, parent),
+        *(code, stored.hashes, data.recipe, model.family, params, seed, parent),
         training.model_dump(exclude={"checkpoint_every"}),
-        (fit.labelled, fit.leaky),
+        fit.changes(),
     )
     checkpoint = checkpoints / f"{key}.safetensors" if checkpoints else None
     failure = None
     try:
         progress = train(
             network,
-            lessons,
-            lambda: network.validation_loss(validation),
+            shots,
+            lambda: network.validation_loss(data.validation),
             training,
             seed,
             checkpoint,
@@ -128,7 +119,7 @@ def run(
     result = {
         "format_version": FORMAT_VERSION,
         "model": fit.model,
-        "family": model.family,
+        "family": saved_family_name(model.family),
         "proposed": proposed,
         "params": params,
         "training": training,
@@ -140,7 +131,9 @@ def run(
     }
     with atomic(out) as folder:
         if not failure:  # untrained weights must not pass for a model
-            save_model(folder, _card(network, model.family, data, parents, bool(teachers)), network)
+            save_model(
+                folder, _card(network, model.family, stored, parents, bool(teachers)), network
+            )
         write_json(folder / "result.json", result)
     return result
 
@@ -160,7 +153,7 @@ def best_run(runs: list[Path]) -> Path:
 
 def run_trial(
     name: str,
-    model: ModelRecipe,
+    model: ModelSettings,
     seed: int,
     number: int,
     proposals: Path,
@@ -176,8 +169,8 @@ def run_trial(
 
 
 def fit_model(
-    conditions: Fit,
-    model: ModelRecipe,
+    conditions: dict[str, Any],
+    model: ModelSettings,
     seed: int,
     trials: list[Path],
     dataset: Path,
@@ -186,7 +179,11 @@ def fit_model(
     code: str = "",
     teachers: tuple[Path, ...] = (),
 ) -> None:
-    """Train with the best trial's settings. A distilled fit learns from `teachers`."""
+    """Train with the best trial's settings, under the `conditions` of one of the task's fits.
+
+    A distilled fit learns from `teachers`.
+    """
+    fit = find_task(open_dataset(dataset).recipe.task).fit_type.model_validate(conditions)
     proposed = read_json(best_run(trials) / "result.json")["proposed"]
-    steps = model.distil if conditions.distilled else None
-    run(dataset, model, proposed, conditions, seed, out, checkpoints, code, steps, teachers)
+    steps = model.distil if fit.distilled else None
+    run(dataset, model, proposed, fit, seed, out, checkpoints, code, steps, teachers)

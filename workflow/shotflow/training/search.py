@@ -16,12 +16,11 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from shotflow.config.base import Task
-from shotflow.config.models import ModelRecipe, Range, Space
+from shotflow.config.models import ModelSettings, Range, Space
 from shotflow.errors import ShotflowError
 from shotflow.files import read_json, write_json
-from shotflow.models.network import family_class
-from shotflow.training.settings import FORMAT_VERSION, settle
+from shotflow.training.networks import family_class
+from shotflow.training.settings import FORMAT_VERSION, final_settings
 
 
 def _distribution(choice: Range | list[Any]) -> BaseDistribution:
@@ -36,9 +35,9 @@ def _holds(choice: Range | list[Any], value: Any) -> bool:
     return value in choice if isinstance(choice, list) else choice.low <= value <= choice.high
 
 
-def search_space(task: Task, model: ModelRecipe) -> Space:
+def search_space(task: str, model: ModelSettings) -> Space:
     """What a model's search covers. Every setting that it could try is checked."""
-    params, training = settle(task, model, {})
+    params, training = final_settings(task, model, {})
     space = model.search.space
     if space is None:
         space = family_class(task, model.family).space(params)
@@ -48,14 +47,14 @@ def search_space(task: Task, model: ModelRecipe) -> Space:
         if choice == []:
             raise ShotflowError(f"search.space.{name} lists no choices: give one or more")
         for value in choice if isinstance(choice, list) else (choice.low, choice.high):
-            settle(task, model, {name: value})
+            final_settings(task, model, {name: value})
     for settings in model.search.also:
-        settle(task, model, settings)
+        final_settings(task, model, settings)
     return space
 
 
 def propose_trials(
-    task: Task, model: ModelRecipe, seed: int, generation: int, trials: list[Path], out: Path
+    task: str, model: ModelSettings, seed: int, generation: int, trials: list[Path], out: Path
 ) -> None:
     """Write the settings of one generation's trials, given all earlier trials' folders."""
     space = search_space(task, model)

@@ -3,20 +3,22 @@
 from typing import Any
 
 from shotflow.config.base import Frozen, check
-from shotflow.config.models import ModelRecipe, Training
+from shotflow.config.models import ModelSettings, Training, saved_family_name
 from shotflow.errors import ShotflowError
-from shotflow.models.card import read_card
-from shotflow.models.network import family_class
+from shotflow.tasks import read_card
+from shotflow.training.networks import family_class
 
 FORMAT_VERSION = 1  # of a sweep's files
 
 
-def settle(task: str, model: ModelRecipe, proposed: dict[str, Any]) -> tuple[Frozen, Training]:
+def final_settings(
+    task: str, model: ModelSettings, proposed: dict[str, Any]
+) -> tuple[Frozen, Training]:
     family = family_class(task, model.family)
     params = dict(model.params)
     if model.start_from:
         card = read_card(model.start_from)
-        if (card.recipe.task, card.family) != (task, model.family):
+        if (card.recipe.task, card.family) != (task, saved_family_name(model.family)):
             raise ShotflowError(
                 f"start_from holds a {card.recipe.task} model of the {card.family} family: "
                 f"this study needs a {task} model of the {model.family} family"
@@ -24,7 +26,10 @@ def settle(task: str, model: ModelRecipe, proposed: dict[str, Any]) -> tuple[Fro
         params = card.params | params
     training = family.TRAINING | model.training.model_dump(exclude_unset=True)
     for name, value in proposed.items():
-        (training if name in Training.model_fields else params)[name] = value
+        if name in Training.model_fields:
+            training[name] = value
+        else:
+            params[name] = value
     return (
         check(family.Params, params, f"params or search.space of the {model.family} family"),
         check(Training, training, "training or search.space"),

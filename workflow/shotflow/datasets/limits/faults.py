@@ -1,6 +1,6 @@
 """Find where an input is stuck, railed or dead, on the grid and in physical units.
 
-A state model's fault is confirmed by earlier samples alone, so the stream finds it at the same one.
+For a causal model, earlier samples alone confirm a fault, so the stream finds it at the same one.
 """
 
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shotflow.datasets.limits.input_limits import InputLimits
-from shotflow.datasets.prepare import Recipe
+from shotflow.datasets.recipe import Recipe
 from shotflow.shots.resample import FILTER_BLOCKS
 from shotflow.shots.shot import Array, runs
 

@@ -1,14 +1,15 @@
 """What a working input looks like, as the training shots show it.
 
-Values are in the input's own unit, and times in seconds. `fit_limits` learns these, `faults`
+Values are in the input's own unit, and times in seconds. `fit` learns these, `faults`
 applies them to a whole shot, and the stream and the exports repeat that as samples come.
 """
 
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from shotflow.config.base import Frozen, Task
+from shotflow.config.base import Frozen
 from shotflow.datasets.limits.envelope import Envelope
 from shotflow.datasets.limits.texture import Texture
 from shotflow.datasets.scaler import Scaler
@@ -17,12 +18,12 @@ FLOOR_SAMPLES = 8  # the fewest that are averaged to tell a dead input from a di
 # An envelope knows only the filtered extremes of most shots, so its margins are wide.
 ENVELOPE_WILD_MARGIN = 10  # of the range
 ENVELOPE_FLOOR_SHARE = 0.25  # of the least value
-ENVELOPE_JUMP = 0.5  # of the range
-ENVELOPE_STUCK_SAMPLES = 64
 ENVELOPE_FAINTEST_SHARE = 0.1  # of the greatest magnitude
 
 
 class InputLimits(Frozen):
+    """The tests of one input. A task fits those that suit its inputs, and the rest are off."""
+
     low: float
     high: float
     """A raw sample beyond these is wild."""
@@ -53,7 +54,7 @@ class InputLimits(Frozen):
     faintest: float = 0
     """The least peak magnitude of a training shot in which the input was on."""
     least_peak: float = 0
-    """response: the same in any training shot, unless the input may be off."""
+    """The same in any training shot, unless the input may be off."""
     slowest: float = 0
     fastest: float = 0
     """The training files' sample rates, or 0 if none had the input."""
@@ -61,42 +62,52 @@ class InputLimits(Frozen):
     """Whether every training file had it, if that is known."""
     texture: Texture | None = None
 
+    def changed(self, **limits: Any) -> Self:
+        return type(self)(**(dict(self) | limits))
 
-class Measured(Frozen):
-    """When the training shots' targets were measured, in seconds from each shot's start."""
 
-    first: float
-    last: float
-    first_on_clock: float | None = None
-    """The first as the files' clocks give it, if those agree on when a shot starts."""
+@dataclass(frozen=True)
+class SeenRange:
+    """The least and the greatest value of an input in training, in its own unit."""
+
+    low: float
+    high: float
+
+    @property
+    def peak(self) -> float:
+        return max(abs(self.low), abs(self.high))
+
+    @property
+    def least(self) -> float:
+        return min(abs(self.low), abs(self.high))
+
+    @property
+    def reaches_zero(self) -> bool:
+        """An actuator's zero comes back from the scaler as a rounding error of either sign."""
+        return self.least <= 1e-4 * self.peak
+
+
+def seen_ranges(envelope: Envelope, scaler: Scaler) -> list[SeenRange]:
+    return [SeenRange(low, high) for low, high in scaler.unscale(np.array(envelope.seen)).T]
 
 
 def limits_from_envelope(
-    envelope: Envelope, scaler: Scaler, raw_rates: tuple[float, ...], rate: float, task: Task
+    envelope: Envelope, scaler: Scaler, raw_rates: tuple[float, ...], rate: float
 ) -> tuple[InputLimits, ...]:
     """The limits of a model that was saved without any."""
     usual_sizes = np.abs(scaler.unscale(np.zeros(len(raw_rates))))
-    lows, highs = envelope.seen
-    jumps = np.array(envelope.change) > ENVELOPE_JUMP * (highs - lows)
     limits = []
-    for column, (low, high) in enumerate(scaler.unscale(np.array([lows, highs])).T):
-        peak, least = max(abs(low), abs(high)), min(abs(low), abs(high))
-        margin = ENVELOPE_WILD_MARGIN * max(high - low, peak) + 1e-3
-        # An actuator's zero comes back from the scaler as a rounding error of either sign.
-        is_actuator = least <= 1e-4 * peak
-        # What jumps, and is no actuator, is a fast diagnostic. That never stays still for long.
-        is_fast = task == "state" and jumps[column] and high > low and not is_actuator
-        floor = ENVELOPE_FLOOR_SHARE * least if low * high > 0 and not is_actuator else 0
+    for column, seen in enumerate(seen_ranges(envelope, scaler)):
+        margin = ENVELOPE_WILD_MARGIN * max(seen.high - seen.low, seen.peak) + 1e-3
+        keeps_from_zero = seen.low * seen.high > 0 and not seen.reaches_zero
         limits.append(
             InputLimits(
-                low=low - margin,
-                high=high + margin,
-                stuck_after=ENVELOPE_STUCK_SAMPLES / rate if is_fast else None,
-                tremor=1e-6 * peak,
-                floor=floor,
-                polarity=(1 if high > 0 else -1) if floor and task == "state" else 0,
+                low=seen.low - margin,
+                high=seen.high + margin,
+                tremor=1e-6 * seen.peak,
+                floor=ENVELOPE_FLOOR_SHARE * seen.least if keeps_from_zero else 0,
                 floor_window=FLOOR_SAMPLES / rate,
-                faintest=min(usual_sizes[column] or np.inf, ENVELOPE_FAINTEST_SHARE * peak),
+                faintest=min(usual_sizes[column] or np.inf, ENVELOPE_FAINTEST_SHARE * seen.peak),
                 slowest=raw_rates[column],
                 fastest=raw_rates[column],
             )

@@ -11,7 +11,8 @@ import numpy as np
 from shotflow.datasets.limits.envelope import Flag
 from shotflow.datasets.limits.faults import WILD, find_faults
 from shotflow.datasets.limits.refusals import measured_inputs, refuse_unfit
-from shotflow.datasets.prepare import Judged, Prepared, Recipe
+from shotflow.datasets.prepare import Judged, Prepared
+from shotflow.datasets.recipe import Recipe
 from shotflow.errors import BadShotError
 from shotflow.shots.resample import FILTER_BLOCKS, JITTER, Gridded, oversampling
 from shotflow.shots.shot import Array, Shot, Trace, runs

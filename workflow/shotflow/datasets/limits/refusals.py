@@ -3,9 +3,8 @@
 import numpy as np
 
 from shotflow.datasets.limits.input_limits import InputLimits
-from shotflow.datasets.prepare import Recipe
+from shotflow.datasets.recipe import Recipe
 from shotflow.errors import BadShotError
-from shotflow.shots.resample import oversampling
 from shotflow.shots.shot import Array, Shot, Trace
 
 OTHER_UNIT = 30  # a factor; the prefixes in use lie 1,000 apart, and shots differ by far less
@@ -34,19 +33,10 @@ def rates_of(trace: Trace) -> list[float]:
 
 def rate_problem(rate: float, limits: InputLimits, recipe: Recipe) -> str | None:
     """Why samples at this rate would mislead the model, and the cure."""
-    grid = recipe.preprocessing.rate
     if not limits.slowest:
         return None
-    if recipe.task == "state":
-        # Fluctuations tell the states apart. Slower samples lose them or alias more noise in,
-        # and faster ones bring in a filter, with its lag, that training did without.
-        too_slow = rate < max(0.49 * limits.slowest, 0.75 * min(limits.slowest, grid))
-        unfiltered = limits.fastest > grid / 2 and oversampling(1 / limits.fastest, grid) == 1
-        too_fast = unfiltered and oversampling(1 / rate, grid) > 1
-    else:
-        is_reference = limits.stuck_after is None and limits.always_there is not None
-        too_slow, too_fast = rate < 0.2 * min(limits.slowest, grid) and not is_reference, False
-    if not (too_slow or too_fast):
+    too_fast = recipe.is_too_fast(rate, limits)
+    if not (too_fast or recipe.is_too_slow(rate, limits)):
         return None
     trained = " to ".join(dict.fromkeys(map(_hertz, (limits.slowest, limits.fastest))))
     cure = "resample it to that rate" if too_fast else "supply it at that rate"
@@ -57,7 +47,7 @@ def rate_problem(rate: float, limits: InputLimits, recipe: Recipe) -> str | None
 
 
 def _pace_problem(clock: Trace, limits: InputLimits, recipe: Recipe) -> str | None:
-    if clock.pace.breakpoints and recipe.task == "response":  # an actuator's corners have no rate
+    if clock.pace.breakpoints and recipe.TAKES_BREAKPOINTS:
         return None
     rates = rates_of(clock)
     return rate_problem(min(rates), limits, recipe) or rate_problem(max(rates), limits, recipe)

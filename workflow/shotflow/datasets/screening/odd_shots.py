@@ -28,7 +28,9 @@ LEAST_SAMPLES = 16
 WILD_INPUT, WILD_TARGET = 1000, 100  # times the usual peak; a disruption can spike an input
 
 
-def find_odd_shots(profiles: dict[str, Profiles], layout: Layout) -> dict[str, list[str]]:
+def find_odd_shots(
+    profiles: dict[str, Profiles], layout: Layout, excerpts: bool
+) -> dict[str, list[str]]:
     """Each odd shot's faults, from each shot's profiles. It stops where no majority decides."""
     faults: dict[str, list[str]] = defaultdict(list)
     compared = {name: signal for name, signal in layout.signals.items() if signal.compare}
@@ -71,7 +73,7 @@ def find_odd_shots(profiles: dict[str, Profiles], layout: Layout) -> dict[str, l
             note(shifted_signals(name, timed, reference, across_shots(reference, set(faults))))
         elif timed:
             reference = name
-            note(other_zeros(name, timed, excerpts=not layout.targets))
+            note(other_zeros(name, timed, excerpts))
     labels, clocks = across_shots(LABELS, set(faults)), across_shots(reference, set(faults))
     note(shifted_signals(LABELS, labels, reference, clocks))
     return dict(faults)

@@ -9,17 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from shotflow.config.datasets import Preprocessing
 from shotflow.config.shots import Shots
 from shotflow.config.signals import Layout
 from shotflow.datasets.fingerprint import Fingerprint, fingerprint
-from shotflow.datasets.prepare import grid_labels, has_inputs, measured_targets
+from shotflow.datasets.prepare import has_inputs
+from shotflow.datasets.preparer import Preparer
 from shotflow.datasets.screening.majority import Profiles
 from shotflow.datasets.screening.odd_shots import find_odd_shots
 from shotflow.datasets.screening.profile import profiles_of
-from shotflow.datasets.truth import model_labelled
 from shotflow.errors import BadShotError, ShotflowError
-from shotflow.shots.resample import Gridded, to_grid
 from shotflow.shots.shot import Shot
 from shotflow.shots.store import Store
 
@@ -63,7 +61,8 @@ def stored_shots(stores: list[Path]) -> Iterator[Shot]:
         yield from Store(path)
 
 
-def _describe(shot: Shot, grid: Gridded, layout: Layout, settings: Preprocessing) -> dict[str, Any]:
+def _describe(shot: Shot, preparer: Preparer) -> dict[str, Any]:
+    layout, settings, grid = preparer.layout, preparer.settings, preparer.grid(shot)
     missing = np.isnan(grid.values)
     valid = has_inputs(missing, layout, settings)
     coverage = dict(zip(layout.inputs, 1 - missing.mean(0), strict=True))
@@ -75,24 +74,12 @@ def _describe(shot: Shot, grid: Gridded, layout: Layout, settings: Preprocessing
         )
     coverage |= {name: 0 for name in layout.inputs if not len(shot.signals[name].time)}
     record = {"duration": len(valid) / grid.rate, "usable": round(float(valid.mean()), 4)}
-    if layout.labels:
-        if len(valid) < settings.samples(settings.stride or 0):
-            raise BadShotError(
-                f"it lasts {len(valid) / grid.rate:.4g} s, which is too short for one decision: "
-                "leave it out, or lower preprocessing.stride"
-            )
-        labelled = grid_labels(shot, grid, valid) >= 0
-        has_truth, coverage["labels"] = bool(labelled.any()), labelled.mean()
-        if has_truth and "model_labelled" in shot.provenance:
-            record["model_share"] = float(model_labelled(shot, grid)[labelled].mean())
-    else:
-        has_truth = len(measured_targets(shot, list(layout.targets), grid, valid)[0]) > 0
-        for name in layout.targets:
-            trace = shot.signals[name]
-            covered = np.isfinite(trace.values).sum() * trace.step if len(trace.time) > 1 else 0
-            coverage[name] = min(1.0, covered * grid.rate / len(valid))
+    truth = preparer.describe_truth(shot, grid, valid)
+    if truth.model_share is not None:
+        record["model_share"] = truth.model_share
+    coverage |= truth.coverage
     rounded = {name: round(float(share), 4) for name, share in coverage.items()}
-    return shot.provenance | record | {"has_truth": has_truth, "coverage": rounded}
+    return shot.provenance | record | {"has_truth": truth.present, "coverage": rounded}
 
 
 def _keep_one_copy(found: Survey) -> None:
@@ -109,9 +96,9 @@ def _keep_one_copy(found: Survey) -> None:
             found.copies.append({"shot": copy["shot"], "file": copy["file"], "reason": reason})
 
 
-def survey(stores: list[Path], layout: Layout, settings: Preprocessing) -> Survey:
+def survey(stores: list[Path], preparer: Preparer) -> Survey:
     """Describe each stored shot, and set aside those that are unusable or odd."""
-    found = Survey()
+    found, layout = Survey(), preparer.layout
     for record in (record for path in stores for record in Store(path).rejected):
         found.set_aside(record["shot"], record["file"], [record["reason"]])
     profiles: dict[str, Profiles] = {}
@@ -120,13 +107,13 @@ def survey(stores: list[Path], layout: Layout, settings: Preprocessing) -> Surve
         files[shot.name] = shot.provenance.setdefault("file", "")
         profiles[shot.name] = profiles_of(shot, layout)
         try:
-            grid = to_grid(shot, layout.inputs, settings, causal=bool(layout.labels))
-            found.shots[shot.name] = _describe(shot, grid, layout, settings)
+            found.shots[shot.name] = _describe(shot, preparer)
             found.fingerprints[shot.name] = fingerprint(shot, layout)
         except BadShotError as error:
             failures[shot.name] = [str(error)]
     # Where a shot both failed and is odd, what is odd about it is the likelier cause.
-    for name, faults in (failures | find_odd_shots(profiles, layout)).items():
+    odd = find_odd_shots(profiles, layout, preparer.SHOTS_ARE_EXCERPTS)
+    for name, faults in (failures | odd).items():
         found.set_aside(name, files[name], faults)
     _keep_one_copy(found)
     return found

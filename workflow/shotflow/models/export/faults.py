@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from shotflow.datasets.limits.faults import corner_samples
 from shotflow.datasets.limits.input_limits import InputLimits
-from shotflow.datasets.prepare import Recipe
+from shotflow.datasets.recipe import Recipe
 
 
 def window_sums(series: Tensor, window: int) -> Tensor:

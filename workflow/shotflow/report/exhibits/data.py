@@ -5,11 +5,7 @@ import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
-from shotflow.report.style import (
-    heat_map,
-    legend_below,
-    panels,
-)
+from shotflow.report.style import heat_map, legend_below, panels
 
 MOST_SHOTS = 1000  # in the figure; more would be narrower than a pixel
 

@@ -8,11 +8,7 @@ import pandas as pd
 from shotflow.datasets.prepare import Prepared
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
-from shotflow.report.style import (
-    grouped_bars,
-    legend_below,
-    panels,
-)
+from shotflow.report.style import grouped_bars, legend_below, panels
 
 MOST_SHOTS = 24
 FAULTS = ("swapped", "dead", "drifting")
@@ -50,9 +46,9 @@ def make(results: Results) -> Exhibit:
     axis.axhline(sound, color="black", linestyle="--", label="all inputs sound")
     axis.set(
         ylabel=f"validation {results.score_name}",
-        yscale="linear" if recipe.task == "state" else "log",
+        yscale=results.task.score.axis_scale,
     )
-    axis.tick_params("x", rotation=90 * (len(names) > 8))
+    axis.tick_params("x", rotation=90 if len(names) > 8 else 0)
     legend_below(figure)
     caption = (
         f"The {results.score_name} on {len(shots)} validation shots when one input is swapped for "

@@ -6,23 +6,19 @@ import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
-from shotflow.report.style import (
-    colour,
-    legend_below,
-    panels,
-)
+from shotflow.report.style import colour, legend_below, panels
 
 
 def make(results: Results) -> Exhibit:
     figure, axes = panels(1, 2, 2.2)
-    models, records = list(results.outline.trials), []
-    for fit in results.outline.fits:
+    models, records = list(results.study.models), []
+    for fit in results.study.fits:
         result, number = results.result(fit), models.index(fit.model)
         history = pd.DataFrame(result["history"], columns=["step", "training", "validation"])
         line: dict[str, Any] = {
             "color": "black" if fit.distilled else colour(number),
             "linestyle": "--" if number >= 8 else "-",
-            "label": fit.model + " distilled" * fit.distilled,
+            "label": f"{fit.model} distilled" if fit.distilled else fit.model,
         }
         axes[0, 0].plot(history["step"], history["training"], **line)
         axes[0, 1].plot(history["step"], history["validation"].map(results.score), **line)
@@ -32,13 +28,12 @@ def make(results: Results) -> Exhibit:
                 "weights": result["weights"],
                 "steps": history["step"].max(),
                 f"validation {results.score_name}": results.score(result["validation_loss"]),
-                "saved": "yes" * (fit.name == results.metrics["model"]["fit"]),
+                "saved": "yes" if fit.name == results.metrics["model"]["fit"] else "",
             }
         )
     axes[0, 0].set(xlabel="step", ylabel="training loss")
     axes[0, 1].set(xlabel="step", ylabel=f"validation {results.score_name}")
-    if results.recipe.task == "response":
-        axes[0, 1].set_yscale("log")
+    axes[0, 1].set_yscale(results.task.score.axis_scale)
     legend_below(figure)
     caption = "Each fit's training loss and validation score. The best check's weights are kept."
     return Exhibit("Learning curves", caption, figure, pd.DataFrame(records))

@@ -6,11 +6,7 @@ from matplotlib.ticker import MaxNLocator
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
-from shotflow.report.style import (
-    colour,
-    legend_below,
-    panels,
-)
+from shotflow.report.style import colour, legend_below, panels
 
 
 def make(results: Results) -> Exhibit:
@@ -31,8 +27,7 @@ def make(results: Results) -> Exhibit:
     )
     axis.set(xlabel="test shots, best first", ylabel=results.score_name)
     axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    if results.recipe.task == "response":
-        axis.set_yscale("log")
+    axis.set_yscale(results.task.score.axis_scale)
     legend_below(figure)
     caption = (
         f"Each test shot's score. {flagged.sum()} of {len(flagged)} have input that lies outside "

@@ -6,25 +6,22 @@ from matplotlib.ticker import MaxNLocator
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.results import Results
-from shotflow.report.style import (
-    legend_below,
-    wrapped_panels,
-)
+from shotflow.report.style import legend_below, wrapped_panels
 
 
 def make(results: Results) -> Exhibit:
-    figure, axes = wrapped_panels(len(results.outline.trials), 4, 1.6)
+    figure, axes = wrapped_panels(len(results.study.models), 4, 1.6)
     records = []
-    for axis, model in zip(axes, results.outline.trials, strict=True):
+    for axis, model in zip(axes, results.study.models, strict=True):
         trials = results.trials(model)
         scores = np.array([results.score(trial["validation_loss"]) for trial in trials])
-        best = (np.fmax if results.recipe.task == "state" else np.fmin).accumulate(scores)
+        best = (np.fmax if results.task.score.higher_is_better else np.fmin).accumulate(scores)
         axis.plot(scores, "o", label="trial")
         axis.step(range(len(best)), best, where="post", label="best so far")
         axis.set(
             title=model,
             xlabel="trial",
-            yscale="linear" if results.recipe.task == "state" else "log",
+            yscale=results.task.score.axis_scale,
         )
         axis.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         for number, trial in enumerate(trials):

@@ -10,10 +10,8 @@ import torch
 from shotflow.evaluation.intervals import error_bars, interval, resampled
 from shotflow.evaluation.rows import per_shot
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    panels,
-)
+from shotflow.report.style import panels
+from shotflow.response.exhibits import ResponseResults
 from shotflow.response.metrics import mean, mse_and_r2
 from shotflow.shots.shot import Array
 
@@ -40,11 +38,11 @@ def _accuracy(runs: list[dict[str, Array]]) -> dict[str, float]:
     }
 
 
-def make(results: Results) -> Exhibit:
+def make(results: ResponseResults) -> Exhibit:
     torch.set_num_threads(1)
     shot = sorted(results.data.test, key=lambda s: len(s.inputs))[len(results.data.test) // 2]
     records = []
-    for model in results.outline.trials:
+    for model in results.study.models:
         fits = results.fits_of(model)
         network = results.load(results.folder.fit(fits[0].name))[1]
         seconds = min(timeit.repeat(partial(network.at, shot), number=1, repeat=5))

@@ -4,18 +4,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from shotflow.datasets.prepare import Prepared
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    legend_below,
-    panels,
-    with_unit,
-)
-from shotflow.response.task import columns
+from shotflow.report.style import legend_below, panels
+from shotflow.response.exhibits import ResponseResults
+from shotflow.response.predictions import columns
+from shotflow.response.recipe import MeasuredShot
+from shotflow.units import with_unit
 
 
-def draw_discharges(results: Results, shots: dict[str, Prepared], inputs: bool = False) -> Figure:
+def draw_discharges(
+    results: ResponseResults, shots: dict[str, MeasuredShot], inputs: bool = False
+) -> Figure:
     """A column a shot, under its title, and a row a target. Inputs of one unit share a row."""
     card, network = results.model
     layout = results.recipe.signals
@@ -52,18 +51,18 @@ def draw_discharges(results: Results, shots: dict[str, Prepared], inputs: bool =
     return figure
 
 
-def scenario(results: Results, shot: Prepared) -> str:
+def scenario(results: ResponseResults, shot: MeasuredShot) -> str:
     """`ohmic`, or the heating systems that are on at some time."""
     envelope, names = results.recipe.envelope, list(results.recipe.signals.inputs)
     on = np.abs(shot.inputs - envelope.zero).max(0) > envelope.on
-    heating = results.outline.heating
+    heating = results.study.heating
     systems = [name for name in heating if any(on[names.index(power)] for power in heating[name])]
     return " + ".join(systems) or "ohmic"
 
 
-def by_scenario(results: Results) -> dict[str, list[tuple[Prepared, float]]]:
+def by_scenario(results: ResponseResults) -> dict[str, list[tuple[MeasuredShot, float]]]:
     """The test shots and their MSE in each scenario, best first."""
-    groups: dict[str, list[tuple[Prepared, float]]] = {}
+    groups: dict[str, list[tuple[MeasuredShot, float]]] = {}
     for shot, score in results.ranked_test_shots():
         groups.setdefault(scenario(results, shot), []).append((shot, score))
     return dict(
@@ -72,8 +71,8 @@ def by_scenario(results: Results) -> dict[str, list[tuple[Prepared, float]]]:
 
 
 def discharge_exhibit(
-    results: Results,
-    chosen: dict[str, tuple[Prepared, float]],
+    results: ResponseResults,
+    chosen: dict[str, tuple[MeasuredShot, float]],
     title: str,
     caption: str,
     inputs: bool = False,

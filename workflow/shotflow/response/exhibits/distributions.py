@@ -4,17 +4,14 @@ import numpy as np
 import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    with_unit,
-    wrapped_panels,
-)
+from shotflow.report.style import wrapped_panels
+from shotflow.response.exhibits import ResponseResults
 from shotflow.response.metrics import mean
+from shotflow.units import with_unit
 
 
-def make(results: Results) -> Exhibit:
-    recipe, data, heating = results.recipe, results.data, results.outline.heating
-    assert recipe.target_scaler
+def make(results: ResponseResults) -> Exhibit:
+    recipe, data, heating = results.recipe, results.data, results.study.heating
     layout, powers = recipe.signals, {name for names in heating.values() for name in names}
     records = []
     for shot in {s.name: s for s in data.train + data.validation + data.test}.values():

@@ -3,18 +3,14 @@
 import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    colour,
-    legend_below,
-    panels,
-)
+from shotflow.report.style import colour, legend_below, panels
+from shotflow.response.exhibits import ResponseResults
 
 
-def make(results: Results) -> Exhibit:
+def make(results: ResponseResults) -> Exhibit:
     figure, axes = panels(1, 1, 2.4)
     axis, records = axes[0, 0], []
-    for number, model in enumerate(results.outline.trials):
+    for number, model in enumerate(results.study.models):
         for trial in results.trials(model):
             rate, sgd = trial["training"]["learning_rate"], trial["training"]["optimizer"] == "sgd"
             score, ink = results.score(trial["validation_loss"]), colour(number)

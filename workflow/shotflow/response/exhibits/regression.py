@@ -5,17 +5,14 @@ from typing import Any
 import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    with_unit,
-    wrapped_panels,
-)
+from shotflow.report.style import wrapped_panels
+from shotflow.response.exhibits import ResponseResults
 from shotflow.response.metrics import shot_means
+from shotflow.units import with_unit
 
 
-def make(results: Results) -> Exhibit:
+def make(results: ResponseResults) -> Exhibit:
     recipe, scores = results.recipe, results.scores["by_target"]
-    assert recipe.target_scaler
     measured, predicted = map(recipe.target_scaler.unscale, shot_means(results.rows()))
     figure, axes = wrapped_panels(len(recipe.outputs), 3, 2.0)
     table: dict[str, Any] = {"shot": [shot.name for shot in results.data.test]}

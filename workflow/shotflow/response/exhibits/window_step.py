@@ -4,11 +4,8 @@ import numpy as np
 import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    legend_below,
-    panels,
-)
+from shotflow.report.style import legend_below, panels
+from shotflow.response.exhibits import ResponseResults
 from shotflow.response.metrics import mean
 from shotflow.response.windowed import WindowNetwork
 
@@ -16,12 +13,12 @@ MOST_SHOTS = 16
 OVERLAPS = (8, 4, 2, 1)
 
 
-def make(results: Results) -> Exhibit:
+def make(results: ResponseResults) -> Exhibit:
     recipe, shots = results.recipe, results.data.test[:MOST_SHOTS]
     figure, axes = panels(1, 1, 2.2)
     steps = sorted({max(1, recipe.window // overlap) for overlap in OVERLAPS})
     milliseconds, records = [1e3 * step / recipe.preprocessing.rate for step in steps], []
-    for model in results.outline.trials:
+    for model in results.study.models:
         network = results.load(results.folder.fit(results.fits_of(model)[0].name))[1]
         if not isinstance(network, WindowNetwork):
             continue

@@ -15,10 +15,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from shotflow.config.base import Duration, Frozen
 from shotflow.config.models import Range, Space
-from shotflow.datasets.prepare import Prepared, Recipe
 from shotflow.models.layers import perceptron
-from shotflow.models.network import Lessons, Objective
+from shotflow.models.network import Objective, TrainingShots
 from shotflow.response.network import Curves, ResponseNetwork
+from shotflow.response.recipe import MeasuredShot, ResponseRecipe
 from shotflow.shots.shot import Array
 
 USUAL_STEPS = 200
@@ -48,9 +48,8 @@ class FastNetwork(ResponseNetwork):
     centre: Tensor
     scale: Tensor
 
-    def __init__(self, recipe: Recipe, params: FastParams) -> None:
+    def __init__(self, recipe: ResponseRecipe, params: FastParams) -> None:
         super().__init__(recipe, params)
-        assert recipe.target_scaler
         given = recipe.preprocessing.samples(params.step) if params.step else None
         self.spacing = max(1, recipe.typical_length // USUAL_STEPS if given is None else given)
         width = params.width
@@ -74,7 +73,8 @@ class FastNetwork(ResponseNetwork):
         step, half, rows = self.spacing, -(-self.spacing // 2), inputs.T
         halves = np.stack([np.arange(step) < half, np.arange(step) >= step - half], 1) / half
         whole = (len(inputs) - 1) // step * step + 1
-        last = np.arange(whole, whole + step * (whole < len(inputs))).clip(max=len(inputs) - 1)
+        end = whole + step if whole < len(inputs) else whole
+        last = np.arange(whole, end).clip(max=len(inputs) - 1)
         # The ends hold their sample. Taking them apart spares a padded copy of the whole shot.
         parts = (rows[:, [0] * step], rows[:, 1:whole], rows[:, last])
         blocks = [part.reshape(len(rows), -1, step) @ halves.astype(np.float32) for part in parts]
@@ -95,15 +95,15 @@ class FastNetwork(ResponseNetwork):
         values, spread = self(self.tensor(self.pool(inputs))[None])
         return Curves(values[0].cpu().numpy(), spread[0].cpu().numpy(), self.spacing)
 
-    def _example(self, shot: Prepared) -> tuple[Array, Tensor, Tensor]:
+    def _example(self, shot: MeasuredShot) -> tuple[Array, Tensor, Tensor]:
         pooled = self.pool(shot.inputs)
         position = np.clip(
             (shot.target_time - shot.start) * shot.rate / self.spacing, 0, len(pooled) - 1
         )
         return pooled, self.tensor(position.astype(np.float32)), self.tensor(shot.targets.copy())
 
-    def objective(self, lessons: Lessons, batch: int) -> Objective:
-        examples = [self._example(shot) for shot in lessons.labelled]
+    def objective(self, data: TrainingShots[MeasuredShot], batch: int) -> Objective:
+        examples = [self._example(shot) for shot in data.labelled]
         lengths = np.log([len(pooled) for pooled, _, _ in examples])
         typical = min(batch, len(examples)) * np.mean([targets.numel() for *_, targets in examples])
 

@@ -6,9 +6,9 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from shotflow.config.base import Frozen
-from shotflow.datasets.prepare import Prepared, Recipe
 from shotflow.datasets.windows import WindowPool
 from shotflow.response.network import Curves
+from shotflow.response.recipe import MeasuredShot, ResponseRecipe
 from shotflow.response.windowed import WindowNetwork
 from shotflow.shots.shot import Array
 
@@ -23,7 +23,7 @@ class LstmParams(Frozen):
 class Lstm(WindowNetwork):
     Params = LstmParams
 
-    def __init__(self, recipe: Recipe, params: LstmParams) -> None:
+    def __init__(self, recipe: ResponseRecipe, params: LstmParams) -> None:
         super().__init__(recipe, params)
         self.lstm = nn.LSTM(self.n_inputs, params.width, params.layers, batch_first=True)
         self.head = nn.Linear(params.width, self.n_outputs)
@@ -43,7 +43,7 @@ class Lstm(WindowNetwork):
         shots = np.unique(pool.shots[pool.positions >= start])
         return [(shot, start) for shot in rng.permutation(shots)[:batch]]
 
-    def batch_outputs(self, places: list[tuple[Prepared, int]], windows: Tensor) -> Tensor:
+    def batch_outputs(self, places: list[tuple[MeasuredShot, int]], windows: Tensor) -> Tensor:
         if places[0][1] == 0:
             return self(windows)
         with torch.no_grad():

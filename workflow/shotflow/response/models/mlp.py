@@ -4,8 +4,8 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from shotflow.config.base import Frozen
-from shotflow.datasets.prepare import Recipe
 from shotflow.models.layers import perceptron
+from shotflow.response.recipe import ResponseRecipe
 from shotflow.response.windowed import WindowNetwork
 
 
@@ -19,7 +19,7 @@ class MlpParams(Frozen):
 class Mlp(WindowNetwork):
     Params = MlpParams
 
-    def __init__(self, recipe: Recipe, params: MlpParams) -> None:
+    def __init__(self, recipe: ResponseRecipe, params: MlpParams) -> None:
         super().__init__(recipe, params)
         hidden = [params.width] * params.layers
         self.body = perceptron([self.n_inputs, *hidden, self.n_outputs], nn.GELU)

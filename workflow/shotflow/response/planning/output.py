@@ -1,4 +1,7 @@
-"""What `shotflow plan` writes: tables, pictures and the optimised schedule."""
+"""What `shotflow plan` writes: tables, pictures and the optimised schedule.
+
+Each writer returns the lines that tell the user of its result.
+"""
 
 from pathlib import Path
 
@@ -10,21 +13,15 @@ from matplotlib.figure import Figure
 
 from shotflow.errors import ShotflowError
 from shotflow.files import write_text
-from shotflow.models.model import Model
 from shotflow.models.predict_files import write_columns
 from shotflow.owned import require_replaceable, writing
-from shotflow.report.style import (
-    STYLE,
-    colour,
-    legend_below,
-    mark_simulated,
-    with_unit,
-    wrapped_panels,
-)
+from shotflow.report.style import STYLE, colour, legend_below, mark_simulated, wrapped_panels
+from shotflow.response.model import ResponseModel
 from shotflow.response.planning.planner import Planner
 from shotflow.response.planning.schedule import Schedule
 from shotflow.shots.shot import Array, runs
 from shotflow.spreadsheets import write_csv
+from shotflow.units import with_unit
 
 
 def _label(array: xr.DataArray) -> str:
@@ -39,17 +36,16 @@ def _claim(stem: Path, *endings: str) -> list[Path]:
     return paths
 
 
-def _save(figure: Figure, model: Model, path: Path) -> None:
+def _save(figure: Figure, model: ResponseModel, path: Path) -> None:
     legend_below(figure)
     if model.recipe.simulated:
         mark_simulated(figure, "Model trained on simulated shots")
     with writing(path) as partial:
         figure.savefig(partial)
-    print(path)
 
 
 @mpl.rc_context(STYLE)
-def write_prediction(planner: Planner, stem: Path) -> None:
+def write_prediction(planner: Planner, stem: Path) -> list[str]:
     table, picture = _claim(stem, "prediction.csv", "png")
     model, prediction = planner.model, planner.predict()
     columns = {str(name): prediction[name].values for name in ["time", *prediction.data_vars]}
@@ -61,7 +57,7 @@ def write_prediction(planner: Planner, stem: Path) -> None:
     time, flags = columns["time"], model.flags(planner.shot())
     for axis, name in zip(axes, names, strict=True):
         role = "predicted" if name in model.outputs else "scheduled"
-        axis.plot(time, columns[name], color=colour(role == "scheduled"), label=role)
+        axis.plot(time, columns[name], color=colour(0 if role == "predicted" else 1), label=role)
         if f"{name}_low" in columns:
             band = (columns[f"{name}_low"], columns[f"{name}_high"])
             axis.fill_between(time, *band, alpha=0.3, linewidth=0, label="90% interval")
@@ -75,12 +71,12 @@ def write_prediction(planner: Planner, stem: Path) -> None:
     for axis in axes[-across:]:
         axis.set_xlabel("time (s)")
     _save(figure, model, picture)
-    for line in prediction.attrs["flags"][:10]:
-        print(f"outside what training saw: {line}")
+    doubts = [f"outside what training saw: {line}" for line in prediction.attrs["flags"][:10]]
+    return [str(picture), *doubts]
 
 
 @mpl.rc_context(STYLE)
-def write_scan(planner: Planner, names: list[str], points: int, stem: Path) -> None:
+def write_scan(planner: Planner, names: list[str], points: int, stem: Path) -> list[str]:
     """A map over the first two parameters, averaged over any others."""
     table, picture = _claim(stem, "scan.csv", "scan.png")
     scan = planner.scan(dict.fromkeys(names, points))
@@ -105,6 +101,7 @@ def write_scan(planner: Planner, names: list[str], points: int, stem: Path) -> N
             axis.plot(*marked, "x", color="red", ms=2, label="outside training")
         axis.set(title=_label(shown[target]), xlabel=_label(across))
     _save(figure, planner.model, picture)
+    return [str(picture)]
 
 
 def as_yaml(schedule: Schedule) -> str:
@@ -113,7 +110,7 @@ def as_yaml(schedule: Schedule) -> str:
     return yaml.safe_dump(values, sort_keys=False, default_flow_style=None)
 
 
-def write_optimum(planner: Planner, stem: Path) -> None:
+def write_optimum(planner: Planner, stem: Path) -> list[str]:
     path, *_ = _claim(stem, "optimised.yaml", "optimised.prediction.csv", "optimised.png")
     optimum = planner.optimise()
     chosen = ", ".join(f"{n} = {optimum.schedule.parameters[n].value}" for n in optimum.values)
@@ -124,5 +121,5 @@ def write_optimum(planner: Planner, stem: Path) -> None:
         )
     with writing(path) as partial:
         write_text(partial, as_yaml(optimum.schedule))
-    print(f"found {chosen}\n{path}")
-    write_prediction(Planner(planner.model, optimum.schedule), Path(f"{stem}.optimised"))
+    lines = write_prediction(Planner(planner.model, optimum.schedule), Path(f"{stem}.optimised"))
+    return [f"found {chosen}", str(path), *lines]

@@ -7,25 +7,24 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
 
+from shotflow.config.base import require_known
 from shotflow.datasets.limits.judge import without_faults
 from shotflow.datasets.limits.refusals import refuse_unfit
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.models.inert import refuse_expressions
-from shotflow.plugins import suggestion
-from shotflow.response.network import ResponseNetwork
 from shotflow.response.planning.schedule import Schedule
 from shotflow.response.planning.waveforms import planned_shot
-from shotflow.response.task import columns
+from shotflow.response.predictions import columns
 from shotflow.shots.reading.read import shots_in_file
 from shotflow.shots.shot import Array, Shot
 
 if TYPE_CHECKING:
-    from shotflow.models.model import Model
+    from shotflow.response.model import ResponseModel
 
 MAX_SCHEDULES = 100_000
 CHECKED_TIMES = 400  # at which a goal's span is read
@@ -56,7 +55,7 @@ def _mean_answer(curve: Array) -> float:
     return np.nan if np.isnan(curve).all() else float(np.nanmean(curve))
 
 
-def _read_past(model: Model, schedule: Schedule) -> Shot | None:
+def _read_past(model: ResponseModel, schedule: Schedule) -> Shot | None:
     if not schedule.from_shot:
         return None
     if not model.trust_expressions:
@@ -76,18 +75,12 @@ def _read_past(model: Model, schedule: Schedule) -> Shot | None:
     return past
 
 
-def _require_known(what: str, names: Any, known: Sequence[str]) -> None:
-    for name in names:
-        if name not in known:
-            raise ShotflowError(f"{what}: no {name!r}: {suggestion(name, list(known))}")
-
-
 class Planner:
     """Made by `model.plan(schedule)`. Parameters' values are numbers in their own units."""
 
-    def __init__(self, model: Model, schedule: Schedule) -> None:
+    def __init__(self, model: ResponseModel, schedule: Schedule) -> None:
         self.model, self.schedule, self.signals = model, schedule, model.recipe.signals
-        _require_known("the schedule's inputs", [*schedule.inputs, *schedule.scale], model.inputs)
+        require_known("the schedule's inputs", [*schedule.inputs, *schedule.scale], model.inputs)
         self.past = _read_past(model, schedule)
         self._sound_past, self._past_is_faulty = None, False
         if self.past:
@@ -101,13 +94,13 @@ class Planner:
                 f"the schedule lacks {', '.join(needed)}: give each (0 if it is off), or from_shot"
             )
         if goal := schedule.goal:
-            _require_known("goal.require", goal.require, model.outputs)
+            require_known("goal.require", goal.require, model.outputs)
             aims = [*schedule.parameters, *model.inputs, *model.outputs]
-            _require_known("the goal's aim", filter(None, [goal.minimise, goal.maximise]), aims)
+            require_known("the goal's aim", filter(None, [goal.minimise, goal.maximise]), aims)
 
     def shot(self, **values: float) -> Shot:
         """The inputs. Beyond its breakpoints, each holds its end value or follows the past shot."""
-        _require_known("parameters", values, list(self.schedule.parameters))
+        require_known("parameters", values, list(self.schedule.parameters))
         return planned_shot(self.model.recipe, self.schedule, self.past, self._sound_past, values)
 
     def predict(self, **values: float) -> xr.Dataset:
@@ -130,7 +123,6 @@ class Planner:
         if first < whole[0] - slack or last > whole[1] + slack:
             raise ShotflowError(f"goal.during must lie within {whole[0]:g} s to {whole[1]:g} s")
         time = np.linspace(first, last, CHECKED_TIMES)
-        assert isinstance(model.network, ResponseNetwork)
         span = columns(model.network, model.card.calibration, shot, time)
         rows = np.rint((time - shot.start) * shot.rate).astype(int)
         inputs = model.recipe.scaler.unscale(shot.inputs.take(rows, 0, mode="clip"))
@@ -155,7 +147,7 @@ class Planner:
             return Outcome(dict.fromkeys(names, np.array([np.nan])), {str(error): REFUSED})
 
     def limits(self, name: str) -> tuple[float, float]:
-        _require_known("parameters", [name], list(self.schedule.parameters))
+        require_known("parameters", [name], list(self.schedule.parameters))
         if limits := self.schedule.parameters[name].limits:
             return limits
         raise ShotflowError(f"parameter {name} needs low and high")
@@ -197,7 +189,7 @@ class Planner:
     def _judge(self, values: dict[str, float]) -> tuple[float, dict[str, float]]:
         """The cost, and by how much each unmet demand is missed."""
         goal, scaler = self.schedule.goal, self.model.recipe.target_scaler
-        assert goal and scaler
+        assert goal
         outcome = self._try(values)
         span, missed = outcome.curves, dict(outcome.doubts)
         for name, bound in goal.require.items():

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from shotflow.config.signals import Signal
-from shotflow.datasets.prepare import Recipe
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.response.planning.schedule import Schedule
+from shotflow.response.recipe import ResponseRecipe
 from shotflow.shots.resample import JITTER, oversampling, sample_at
 from shotflow.shots.shot import Array, Shot, Trace
 
@@ -88,7 +88,7 @@ def _span(points: list[Breakpoints], past: Shot | None, rate: float) -> Span:
     return Span(start, start + math.ceil((latest - start) * rate - ROUNDING) / rate, first, last)
 
 
-def _past_on_clock(trace: Trace, signal: Signal, span: Span, recipe: Recipe) -> Trace:
+def _past_on_clock(trace: Trace, signal: Signal, span: Span, recipe: ResponseRecipe) -> Trace:
     """A past input on an even clock for the whole plan, no slower than the model's or its own."""
     settings = recipe.preprocessing
     steps = np.diff(trace.time)
@@ -134,7 +134,7 @@ def _as_measured(name: str, signal: Signal, values: Array) -> Array:
 
 
 def planned_shot(
-    recipe: Recipe,
+    recipe: ResponseRecipe,
     schedule: Schedule,
     past: Shot | None,
     sound: Shot | None,

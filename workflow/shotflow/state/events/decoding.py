@@ -12,7 +12,7 @@ from numba import njit
 
 from shotflow.config.labels import ELM, ELM_MEANINGS, LEADING, TRAILING, Meaning
 from shotflow.shots.shot import Array
-from shotflow.state.calibration import Calibration
+from shotflow.state.card import StateCalibration
 from shotflow.state.features import kernel
 
 Meanings = tuple[Meaning | None, ...]
@@ -174,7 +174,7 @@ class TrackerArrays(NamedTuple):
     progress: Array
 
 
-def new_trackers(meanings: Meanings, calibration: Calibration) -> TrackerArrays:
+def new_trackers(meanings: Meanings, calibration: StateCalibration) -> TrackerArrays:
     groups = np.stack([confinement_of(meanings), elm_phase_of(meanings)])
     if "H" not in meanings:  # such a model cannot say where ELMs are impossible
         groups[CONFINEMENT] = HIGH

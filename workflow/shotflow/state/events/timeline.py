@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shotflow.models.card import Card
 from shotflow.shots.shot import Array, runs
+from shotflow.state.card import StateCard
 from shotflow.state.events.decoding import (
     CONFINEMENT,
     FALLING,
@@ -65,7 +65,7 @@ def _elm_intervals(rows: dict[str, list[int]], p: Array, phases: Array) -> list[
     return intervals
 
 
-def timeline_of(card: Card, prediction: Any) -> Timeline:
+def timeline_of(card: StateCard, prediction: Any) -> Timeline:
     p, phases = probabilities_of(card.recipe, prediction), elm_phase_of(meanings_of(card.recipe))
     tracker = tracker_of(card, float(prediction["time"][0]))
     changes = tracker.advance_to_end(p)

@@ -5,10 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shotflow.config.labels import LEADING
-from shotflow.datasets.prepare import Recipe
-from shotflow.models.card import Card
 from shotflow.shots.shot import Array
-from shotflow.state.calibration import Calibration
+from shotflow.state.card import StateCalibration, StateCard
 from shotflow.state.events.decoding import (
     FALLING,
     GAP,
@@ -21,6 +19,7 @@ from shotflow.state.events.decoding import (
     advance_trackers,
     new_trackers,
 )
+from shotflow.state.recipe import StateRecipe
 
 __all__ = ["advance_trackers"]
 
@@ -31,12 +30,12 @@ class Event(NamedTuple):
     """`L-H`, `H-L`, `ELM_start`, `ELM_peak` or `ELM_end`."""
 
 
-def meanings_of(recipe: Recipe) -> Meanings:
+def meanings_of(recipe: StateRecipe) -> Meanings:
     assert recipe.signals.labels
     return recipe.signals.labels.class_meanings
 
 
-def decision_step(recipe: Recipe) -> float:
+def decision_step(recipe: StateRecipe) -> float:
     """Seconds from one decision to the next."""
     return recipe.stride / recipe.preprocessing.rate
 
@@ -50,7 +49,7 @@ class EventTracker:
     """Takes rows of probabilities `step` seconds apart, the first of them at `start`."""
 
     def __init__(
-        self, meanings: Meanings, calibration: Calibration, start: float, step: float
+        self, meanings: Meanings, calibration: StateCalibration, start: float, step: float
     ) -> None:
         self.start, self.step, self.has_peaks = start, step, LEADING in meanings
         self.arrays = new_trackers(meanings, calibration)
@@ -111,7 +110,7 @@ class EventTracker:
 def find_events(
     probabilities: Array,
     meanings: Meanings,
-    calibration: Calibration,
+    calibration: StateCalibration,
     start: float = 0.0,
     step: float = 1.0,
 ) -> list[Event]:
@@ -120,13 +119,13 @@ def find_events(
     return tracker.events(tracker.advance_to_end(probabilities))
 
 
-def tracker_of(card: Card, start: float) -> EventTracker:
+def tracker_of(card: StateCard, start: float) -> EventTracker:
     """A saved model's tracker, for decisions of which the first describes the time `start`."""
     recipe = card.recipe
     return EventTracker(meanings_of(recipe), card.calibration, start, decision_step(recipe))
 
 
-def probabilities_of(recipe: Recipe, prediction: Any) -> Array:
+def probabilities_of(recipe: StateRecipe, prediction: Any) -> Array:
     """A prediction's (decision, class). Rows that were dropped from it come back as gaps."""
     time = np.asarray(prediction["time"])
     rows = np.rint((time - time[:1]) / decision_step(recipe)).astype(int)
@@ -135,7 +134,7 @@ def probabilities_of(recipe: Recipe, prediction: Any) -> Array:
     return probabilities
 
 
-def events_of(card: Card, prediction: Any) -> list[Event]:
+def events_of(card: StateCard, prediction: Any) -> list[Event]:
     """The events in a saved model's prediction: an xarray Dataset, or its columns."""
     time = np.asarray(prediction["time"])
     tracker = tracker_of(card, float(time[0]) if len(time) else 0.0)

@@ -10,9 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from shotflow.datasets.prepare import Recipe
 from shotflow.shots.shot import UNLABELLED, Array
-from shotflow.state.calibration import Calibration, EventRule
+from shotflow.state.card import EventRule, StateCalibration
 from shotflow.state.events.decoding import (
     GAP,
     HIGH,
@@ -27,6 +26,7 @@ from shotflow.state.events.decoding import (
     knows_h_mode,
 )
 from shotflow.state.events.tracker import decision_step, decisions_in, find_events, meanings_of
+from shotflow.state.recipe import StateRecipe
 
 Kind = Literal["L-H", "H-ELM"]
 Shots = list[tuple[Array, Array]]
@@ -129,16 +129,21 @@ def match(true: Array, predicted: Array, tolerance: float) -> Array:
 
 
 def matched(
-    shots: Shots, meanings: Meanings, kind: Kind, rules: Calibration, tolerance: float, step: float
+    shots: Shots,
+    meanings: Meanings,
+    kind: Kind,
+    rules: StateCalibration,
+    tolerance: float,
+    step: float,
 ) -> tuple[Tally, Array]:
     """Match the events that a model would report to the labels' own, with their timing errors.
 
     The tolerance and the errors are in seconds.
     """
     name = "L-H" if kind == "L-H" else "ELM_start"
-    true_rules = Calibration(confinement=EventRule(length=decisions_in(TRUE_LENGTH, step)))
+    true_rules = StateCalibration(confinement=EventRule(length=decisions_in(TRUE_LENGTH, step)))
 
-    def rows(probabilities: Array, calibration: Calibration) -> Array:
+    def rows(probabilities: Array, calibration: StateCalibration) -> Array:
         events = find_events(probabilities, meanings, calibration)
         return np.array([event.time for event in events if event.event == name], int)
 
@@ -165,14 +170,14 @@ def choose_rule(
     """
 
     def f1(rule: EventRule) -> float:
-        rules = Calibration(confinement=confinement or rule, elms=rule)
+        rules = StateCalibration(confinement=confinement or rule, elms=rule)
         return matched(shots, meanings, kind, rules, TOLERANCES[kind], step)[0].scores["f1"]
 
     return max(candidate_rules(kind, step), key=f1)
 
 
-def choose_rules(shots: Shots, recipe: Recipe) -> Calibration:
+def choose_rules(shots: Shots, recipe: StateRecipe) -> StateCalibration:
     meanings, step = meanings_of(recipe), decision_step(recipe)
     confinement = choose_rule(shots, meanings, "L-H", step)
     elms = choose_rule(shots, meanings, "H-ELM", step, confinement)
-    return Calibration(confinement=confinement, elms=elms)
+    return StateCalibration(confinement=confinement, elms=elms)

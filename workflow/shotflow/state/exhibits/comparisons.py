@@ -1,23 +1,23 @@
 """Test F1 of groups of fits, with intervals, for the experiments' exhibits."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from shotflow.config.experiments import Fit
 from shotflow.evaluation.intervals import error_bars, interval, resampled
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    legend_below,
-    panels,
-)
+from shotflow.report.style import legend_below, panels
 from shotflow.shots.shot import Array
+from shotflow.state.exhibits import StateResults
+from shotflow.state.experiments import StateFit
 from shotflow.state.metrics import by_class, by_shot, macro_f1
 
 INTERVALS = "Bars are 95% bootstrap intervals over test shots and seeds."
 
 
-def f1_of(results: Results, fits: list[Fit], seed: int = 0) -> tuple[float, Array]:
+def f1_of(results: StateResults, fits: Sequence[Fit], seed: int = 0) -> tuple[float, Array]:
     """The mean test macro F1 of the fits, and its bootstrap draws."""
     matrices = np.array([by_shot(results.rows(fit.name)) for fit in fits])
     present = ~np.isnan(by_class(matrices.sum((0, 1)))["f1"])
@@ -30,7 +30,11 @@ def f1_of(results: Results, fits: list[Fit], seed: int = 0) -> tuple[float, Arra
 
 
 def curves(
-    results: Results, cases: list[tuple[str, float, Fit]], across: str, title: str, caption: str
+    results: StateResults,
+    cases: list[tuple[str, float, StateFit]],
+    across: str,
+    title: str,
+    caption: str,
 ) -> Exhibit:
     """Test F1 against a number, a line a label. A case is a label, a number and a fit."""
     groups: dict[tuple[str, float], dict[str, Fit]] = {}
@@ -63,5 +67,5 @@ def curves(
     return Exhibit(title, f"{caption} {INTERVALS}", figure, table)
 
 
-def labelled_count(results: Results, fit: Fit) -> int:
+def labelled_count(results: StateResults, fit: StateFit) -> int:
     return min(fit.labelled or len(results.data.train), len(results.data.train))

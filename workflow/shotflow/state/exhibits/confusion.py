@@ -4,15 +4,11 @@ import numpy as np
 import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    annotate,
-    heat_map,
-    panels,
-)
+from shotflow.report.style import annotate, heat_map, panels
+from shotflow.state.exhibits import StateResults
 
 
-def make(results: Results) -> Exhibit:
+def make(results: StateResults) -> Exhibit:
     test, classes = results.scores, results.recipe.outputs
     counts = np.array(test["confusion"], float)
     shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)

@@ -1,12 +1,12 @@
 """F1 against label delay (the paper's figure 10)."""
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
+from shotflow.state.exhibits import StateResults
 from shotflow.state.exhibits.comparisons import curves
 
 
-def make(results: Results) -> Exhibit:
-    experiment, recipe = results.outline.experiments.label_delay, results.recipe
+def make(results: StateResults) -> Exhibit:
+    experiment, recipe = results.study.experiments.label_delay, results.recipe
     assert experiment
     own = recipe.delay / recipe.preprocessing.rate
     cases = [

@@ -1,12 +1,12 @@
 """F1 against the number of labelled shots."""
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
+from shotflow.state.exhibits import StateResults
 from shotflow.state.exhibits.comparisons import curves, labelled_count
 
 
-def make(results: Results) -> Exhibit:
-    experiment = results.outline.experiments.labelled_shots
+def make(results: StateResults) -> Exhibit:
+    experiment = results.study.experiments.labelled_shots
     assert experiment
     cases = [(fit.model, float(labelled_count(results, fit)), fit) for fit in experiment.fits()]
     caption = "The other training shots lose their labels. Each seed keeps a different few."

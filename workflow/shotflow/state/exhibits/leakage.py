@@ -4,17 +4,13 @@ import numpy as np
 import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    grouped_bars,
-    legend_below,
-    panels,
-)
+from shotflow.report.style import grouped_bars, legend_below, panels
+from shotflow.state.exhibits import StateResults
 from shotflow.state.exhibits.comparisons import f1_of
 
 
-def make(results: Results) -> Exhibit:
-    experiment = results.outline.experiments.leakage
+def make(results: StateResults) -> Exhibit:
+    experiment = results.study.experiments.leakage
     assert experiment
     records = []
     for model in experiment.models:

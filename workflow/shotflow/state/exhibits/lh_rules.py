@@ -3,16 +3,13 @@
 import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    legend_below,
-    panels,
-)
+from shotflow.report.style import legend_below, panels
 from shotflow.state.events.transitions import TOLERANCES, candidate_rules
+from shotflow.state.exhibits import StateResults
 from shotflow.state.exhibits.transition_tables import TransitionScores, microseconds
 
 
-def make(results: Results) -> Exhibit:
+def make(results: StateResults) -> Exhibit:
     scores, window = TransitionScores(results, "L-H"), TOLERANCES["L-H"]
     table = pd.DataFrame(
         {

@@ -6,18 +6,15 @@ from sklearn.feature_selection import f_classif, mutual_info_classif
 
 from shotflow.datasets.windows import WindowPool
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    legend_below,
-    panels,
-)
+from shotflow.report.style import legend_below, panels
+from shotflow.state.exhibits import StateResults
 
 SAMPLES, DELAYS = 8000, 17
 
 
-def make(results: Results) -> Exhibit:
+def make(results: StateResults) -> Exhibit:
     experiment, recipe, shots = (
-        results.outline.experiments.relevance,
+        results.study.experiments.relevance,
         results.recipe,
         results.data.train,
     )

@@ -3,14 +3,12 @@
 import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    panels,
-)
+from shotflow.report.style import panels
+from shotflow.state.exhibits import StateResults
 from shotflow.state.metrics import reliability
 
 
-def make(results: Results) -> Exhibit:
+def make(results: StateResults) -> Exhibit:
     rows = results.rows()
     table = pd.DataFrame(reliability(rows["truth"], rows["predicted"]))
     figure, axes = panels(1, 2, 2.2)

@@ -3,15 +3,11 @@
 import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    grouped_bars,
-    legend_below,
-    panels,
-)
+from shotflow.report.style import grouped_bars, legend_below, panels
+from shotflow.state.exhibits import StateResults
 
 
-def make(results: Results) -> Exhibit:
+def make(results: StateResults) -> Exhibit:
     scored = {"model": results.scores, **results.metrics["baselines"]}
     classes = results.recipe.outputs
     series = {

@@ -7,28 +7,25 @@ import pandas as pd
 
 from shotflow.evaluation.intervals import error_bars, interval
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    colour,
-    legend_below,
-    panels,
-)
+from shotflow.report.style import colour, legend_below, panels
 from shotflow.shots.shot import Array
+from shotflow.state.exhibits import StateResults
 from shotflow.state.exhibits.comparisons import INTERVALS, f1_of
 
 MODES = ("supervised", "semi-supervised")
 
 
-def make(results: Results) -> Exhibit:
+def make(results: StateResults) -> Exhibit:
     figure, axes = panels(2, 1, 1.9, sharex=True)
     families: list[str] = []
     scored: dict[tuple[str, int], tuple[float, Array]] = {}
     records: list[dict[str, Any]] = []
-    for model in results.outline.trials:
+    for model in results.study.models:
         fits = results.fits_of(model)
         result = results.result(fits[0])
         family, mode = result["family"], int(result["params"].get("semi_supervised", False))
-        families += [family] * (family not in families)
+        if family not in families:
+            families.append(family)
         place, ink = families.index(family) + 0.3 * mode - 0.15, colour(mode)
         runs = results.trials(model) + [results.result(fit) for fit in fits if fit.seed]
         validation = np.array([results.score(run["validation_loss"]) for run in runs])

@@ -1,12 +1,12 @@
 """Starting from a saved model against starting from nothing."""
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
+from shotflow.state.exhibits import StateResults
 from shotflow.state.exhibits.comparisons import curves, labelled_count
 
 
-def make(results: Results) -> Exhibit:
-    experiment = results.outline.experiments.transfer
+def make(results: StateResults) -> Exhibit:
+    experiment = results.study.experiments.transfer
     assert experiment
     origins = {True: "from nothing", False: "from the saved model"}
     cases = [

@@ -4,15 +4,10 @@ import numpy as np
 import pandas as pd
 
 from shotflow.evaluation.rows import per_shot
-from shotflow.models.card import read_card
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
-from shotflow.report.style import (
-    legend_below,
-    panels,
-)
+from shotflow.report.style import legend_below, panels
 from shotflow.shots.shot import Array
-from shotflow.state.calibration import EventRule
+from shotflow.state.card import EventRule
 from shotflow.state.events.tracker import decision_step, meanings_of
 from shotflow.state.events.transitions import (
     Kind,
@@ -24,6 +19,8 @@ from shotflow.state.events.transitions import (
     rows_within,
     smoothed_classes,
 )
+from shotflow.state.exhibits import StateResults
+from shotflow.state.task import read_state_card
 
 WINDOWS = {  # seconds
     "L-H": (50e-6, 100e-6, 250e-6, 500e-6, 1e-3, 2e-3, 4e-3, 9.5e-3),
@@ -39,10 +36,10 @@ def microseconds(seconds: float) -> float:
 class TransitionScores:
     """Windows and timing errors are in seconds."""
 
-    def __init__(self, results: Results, kind: Kind) -> None:
+    def __init__(self, results: StateResults, kind: Kind) -> None:
         self.kind, self.shots = kind, per_shot(results.rows())
         self.meanings, self.step = meanings_of(results.recipe), decision_step(results.recipe)
-        self.rules = read_card(results.folder.model).calibration
+        self.rules = read_state_card(results.folder.model).calibration
         self.rule = self.rules.confinement if kind == "L-H" else self.rules.elms
         self.known = can_find(self.meanings, kind)
         self.remark = "" if self.known else f" This model has no classes for {kind} transitions."

@@ -13,11 +13,11 @@ from torch.nn import functional
 
 from shotflow.config.base import Frozen, Share
 from shotflow.config.models import Range, Space
-from shotflow.datasets.prepare import Prepared, Recipe
-from shotflow.models.network import Lessons, Objective
+from shotflow.models.network import Objective, TrainingShots
 from shotflow.shots.shot import UNLABELLED, Array
 from shotflow.state.features import MEMORIES, feature_count, shot_features
 from shotflow.state.network import StateNetwork, class_weights, labels_at
+from shotflow.state.recipe import LabelledShot, StateRecipe
 
 RESIDUAL = 0.5  # each layer adds this share of its output, which keeps a deep stack stable
 WARM_UP = 3 * int(MEMORIES[-1])  # strides before a segment that settle its trailing means
@@ -58,9 +58,9 @@ class FastNetwork(StateNetwork):
         "weight_decay": 0.05,
     }
 
-    def __init__(self, recipe: Recipe, params: FastParams) -> None:
+    def __init__(self, recipe: StateRecipe, params: FastParams) -> None:
         super().__init__(recipe, params)
-        ways, width = 1 + recipe.offline, params.width
+        ways, width = 2 if recipe.offline else 1, params.width
         self.stem = nn.Linear(ways * feature_count(recipe.stride, self.n_inputs), width)
         # As products of shifted copies, small convolutions run far faster than as Conv1d.
         self.layers = nn.ModuleList(
@@ -96,7 +96,7 @@ class FastNetwork(StateNetwork):
         features = shot_features(inputs, self.recipe.stride, self.recipe.offline)
         return self(self.tensor(features)[None])[0, self.tensor(decisions)]
 
-    def _segment(self, shot: Prepared, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _segment(self, shot: LabelledShot, rng: np.random.Generator) -> tuple[Array, Array]:
         """A random segment's features and labels, with its speed, contrast and offset changed."""
         stride, length = self.recipe.stride, self.params.segment
         speed, contrast = np.exp(rng.uniform(-1, 1, 2) * self.params.stretch)
@@ -104,7 +104,7 @@ class FastNetwork(StateNetwork):
         # Drawing past the ends gives a shot's start and end their share of the segments.
         first = max(0, min(int(rng.integers(total)) - length // 2, total - length))
         begin = max(0, first - WARM_UP)
-        end = min(total, first + length + WARM_UP * self.recipe.offline)
+        end = min(total, first + length + (WARM_UP if self.recipe.offline else 0))
         source = np.rint(np.arange(begin * stride, end * stride) * speed).astype(int)
         inputs = shot.inputs.take(source, 0, mode="clip")
         level = inputs[:: max(1, len(inputs) // 64)].mean(0)
@@ -114,11 +114,11 @@ class FastNetwork(StateNetwork):
         about = (first + 1 + np.arange(len(features))) * stride - 1 - self.recipe.delay
         return features, labels_at(shot.labels, np.rint(about * speed).astype(int))
 
-    def objective(self, lessons: Lessons, batch: int) -> Objective:
-        teachers = [teacher.to(self.head.weight.device) for teacher in lessons.teachers]
-        shots = lessons.labelled + (lessons.unlabelled if teachers else [])
+    def objective(self, data: TrainingShots[LabelledShot], batch: int) -> Objective:
+        teachers = [teacher.to(self.head.weight.device) for teacher in data.teachers]
+        shots = data.labelled + (data.unlabelled if teachers else [])
         sizes = np.array([(s.valid if teachers else s.labels >= 0).sum() for s in shots])
-        weights = self.tensor(class_weights(lessons.labelled, self.n_outputs, self.params.balance))
+        weights = self.tensor(class_weights(data.labelled, self.n_outputs, self.params.balance))
         tolerance = self.params.tolerance
 
         def loss(rng: np.random.Generator) -> Tensor:

@@ -4,24 +4,24 @@ import math
 
 import numpy as np
 
-from shotflow.datasets.prepare import Recipe
 from shotflow.shots.resample import GAP_STEPS, JITTER, filter_taps, oversampling
 from shotflow.shots.shot import Array
 from shotflow.state.realtime import kernels
 from shotflow.state.realtime.kernels import Conditioning, Timing, Watching
+from shotflow.state.recipe import StateRecipe
 
 CHUNK = 8192  # raw samples that the buffers take at once
 FINITE = float(np.finfo(np.float32).max)
 NEVER = -(2**62)  # a sample number
 
 
-def raw_conversions(recipe: Recipe) -> tuple[Array, Array]:
+def raw_conversions(recipe: StateRecipe) -> tuple[Array, Array]:
     """Each input's gain and offset from the training files' values, with its sign in them."""
     signs = [-1 if signal.sign == -1 else 1 for signal in recipe.signals.inputs.values()]
     return np.multiply(recipe.raw_gains, signs), np.multiply(recipe.raw_offsets or 0, signs)
 
 
-def channel_rules(recipe: Recipe) -> Array:
+def channel_rules(recipe: StateRecipe) -> Array:
     """The table that `kernels.condition` reads, a column a channel."""
     signals, scaler = recipe.signals.inputs, recipe.scaler
     gains, offsets = raw_conversions(recipe)
@@ -52,7 +52,7 @@ def channel_rules(recipe: Recipe) -> Array:
     return np.array(columns, np.float32).T.copy()
 
 
-def channel_limits(recipe: Recipe) -> Array:
+def channel_limits(recipe: StateRecipe) -> Array:
     """The table that `kernels.watch` reads, a column a channel."""
     samples, columns = recipe.preprocessing.samples, []
     for limits in recipe.limits:
@@ -73,7 +73,7 @@ def channel_limits(recipe: Recipe) -> Array:
     return np.array(columns, np.float32).T.copy()
 
 
-def timing_and_taps(recipe: Recipe, rate: float) -> tuple[Timing, Array]:
+def timing_and_taps(recipe: StateRecipe, rate: float) -> tuple[Timing, Array]:
     """For raw samples at `rate`."""
     settings = recipe.preprocessing
     factor = oversampling(1 / rate, settings.rate)
@@ -85,7 +85,7 @@ def timing_and_taps(recipe: Recipe, rate: float) -> tuple[Timing, Array]:
     return Timing(ratio, slack, float(gap + slack), factor, recipe.stride, len(taps)), taps
 
 
-def new_state(recipe: Recipe, rate: float) -> tuple[Conditioning, Watching]:
+def new_state(recipe: StateRecipe, rate: float) -> tuple[Conditioning, Watching]:
     timing, taps = timing_and_taps(recipe, rate)
     if len(taps) > 4:
         taps = np.pad(taps, (-len(taps) % 32, 0))

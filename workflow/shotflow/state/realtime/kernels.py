@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from shotflow.datasets.prepare import LONG_GAP
 from shotflow.shots.shot import Array
 from shotflow.state.features import kernel, stride_features
+from shotflow.state.recipe import LONG_GAP
 
 F = np.float32
 # Every fast-math licence but those that would break the tests for NaN.

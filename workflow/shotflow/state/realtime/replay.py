@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from shotflow.models.model import Model
 from shotflow.owned import writing
 from shotflow.shots.resample import sample_at
 from shotflow.shots.shot import Array, Shot
 from shotflow.state.events.tracker import Event
+from shotflow.state.model import StateModel
 from shotflow.state.realtime.conditioning import raw_conversions
 
 PERCENTILES = (50, 90, 99, 99.9, 100)
@@ -61,7 +61,7 @@ class Replay:
             figure.savefig(partial)
 
 
-def raw_samples(model: Model, shot: Shot) -> tuple[Array, float, float]:
+def raw_samples(model: StateModel, shot: Shot) -> tuple[Array, float, float]:
     """A shot's inputs as a digitiser would send them, with their rate and first time."""
     traces = [shot.signals[name] for name in model.inputs]
     fastest = min(traces, key=lambda trace: trace.step)
@@ -75,8 +75,7 @@ def raw_samples(model: Model, shot: Shot) -> tuple[Array, float, float]:
     return ((np.column_stack(columns) - offsets) / gains).astype(np.float32), rate, start
 
 
-def replay(model: Model, shot: Shot) -> Replay:
-    model.require("state", "a replay")
+def replay(model: StateModel, shot: Shot) -> Replay:
     predicted = model.run(shot).columns
     samples, rate, start = raw_samples(model, shot)
     stream = model.stream(rate, start)

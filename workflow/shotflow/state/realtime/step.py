@@ -4,15 +4,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from shotflow.datasets.prepare import LONG_GAP
-from shotflow.models.card import Card
 from shotflow.models.export.faults import confirmed_faults, context_rows
-from shotflow.models.export.graphs import Graph, join_features
 from shotflow.models.network import Network
+from shotflow.state.card import StateCard
 from shotflow.state.features import MEMORIES
 from shotflow.state.models.fast import RESIDUAL
 from shotflow.state.realtime import kernels
 from shotflow.state.realtime.conditioning import channel_rules
+from shotflow.state.realtime.graphs import StateGraph, join_features
+from shotflow.state.recipe import LONG_GAP
 
 State = dict[str, Tensor]
 
@@ -33,14 +33,16 @@ def _hold(values: Tensor, good: Tensor, reach: int) -> tuple[Tensor, Tensor]:
     return values, good
 
 
-class StateStep(Graph):
+class StateStep(StateGraph):
     """One stride of raw samples and the state, to probabilities, validity and the next state.
 
     The state starts as zeros. The probabilities are the stream's, and so NaN where an input is
     missing or faulty. A decision is also invalid if a bad sample in its stride was bridged.
     """
 
-    def __init__(self, card: Card, network: Network, timing: kernels.Timing, taps: Tensor) -> None:
+    def __init__(
+        self, card: StateCard, network: Network, timing: kernels.Timing, taps: Tensor
+    ) -> None:
         super().__init__(card, network)
         recipe, channels, params = self.recipe, network.n_inputs, network.params
         self.rules = torch.from_numpy(channel_rules(recipe))

@@ -9,9 +9,9 @@ import torch
 
 from shotflow.datasets.limits.refusals import rate_problem
 from shotflow.errors import ShotflowError
-from shotflow.models.card import Card
 from shotflow.models.network import Network
 from shotflow.shots.shot import Array
+from shotflow.state.card import StateCard
 from shotflow.state.events.tracker import Event, tracker_of
 from shotflow.state.features import new_memory
 from shotflow.state.models.fast import RESIDUAL, FastNetwork
@@ -76,7 +76,7 @@ class WindowSteps:
 class Stream:
     """Made by `model.stream()`. Each decision describes the instant one label delay back."""
 
-    def __init__(self, card: Card, network: Network, rate: float | None, start: float) -> None:
+    def __init__(self, card: StateCard, network: Network, rate: float | None, start: float) -> None:
         recipe, settings = card.recipe, card.recipe.preprocessing
         if recipe.offline:
             raise ShotflowError("this model sees whole shots: train one with a numeric delay")

@@ -1,6 +1,8 @@
-"""What a saved model fitted on its validation shots."""
+"""A saved state model's card, with what it fitted on its validation shots."""
 
 from shotflow.config.base import Frozen
+from shotflow.models.card import Calibration, Card
+from shotflow.state.recipe import StateRecipe
 
 
 class EventRule(Frozen):
@@ -12,14 +14,15 @@ class EventRule(Frozen):
     """A new state must last this long to count."""
 
 
-class Calibration(Frozen):
-    """Fitted on the validation shots."""
-
+class StateCalibration(Calibration):
     temperature: float = 1.0
-    """state: divides the logits."""
+    """Divides the logits."""
     confinement: EventRule = EventRule()
-    """state: for L-H and H-L transitions."""
+    """For L-H and H-L transitions."""
     elms: EventRule = EventRule()
-    """state: for ELMs."""
-    interval: tuple[float, ...] = ()
-    """response: each target's 90% half-width, in units of the network's own spread."""
+    """For ELMs."""
+
+
+class StateCard(Card):
+    recipe: StateRecipe
+    calibration: StateCalibration = StateCalibration()
