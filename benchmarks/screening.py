@@ -31,7 +31,7 @@ def ingest_seconds(study: Path) -> float:
     for settings in study.glob("work/settings/ingest-*/*.json"):
         with tempfile.TemporaryDirectory() as folder:
             options = ["--batch", settings.parent.name.removeprefix("ingest-")]
-            command = [sys.executable, "-m", "shotflow.pipeline.stages", "ingest", settings]
+            command = [sys.executable, "-m", "shotflow.pipeline.stages", "ingest_shots", settings]
             subprocess.run(
                 [*command, *options, "--out", f"{folder}/s.zarr"], check=True, capture_output=True
             )

@@ -56,6 +56,8 @@ FAULTS = {
     "ip is about": lambda s: {"ip": s["ip"] / 1000},
     "nbi is about": lambda s: {"nbi": s["nbi"] / 1e6},
     "w is about": lambda s: {"w": s["w"] * 100},
+    "n_e is about 5": lambda s: {"n_e": s["n_e"] * 10.3},
+    "n_e is about 4": lambda s: {"n_e": s["n_e"] / 10.3},
     "20% of z is exactly -999": lambda s: {"z": put(s["z"], slice(80), -999)},
     "give ip `fill: [-9999]`": lambda s: {"ip": put(s["ip"], slice(99, 130), -9999)},
     "give z `fill: [9999]`": lambda s: {"z": put(s["z"], 7, 9999)},
@@ -80,6 +82,11 @@ UNUSUAL = {
     "a beam that records noise": lambda s: {"nbi": np.random.default_rng(0).normal(0, 300, 401)},
     "a beam at zero": lambda s: {"nbi": 0 * TIME},
     "a weak plasma": lambda s: {"ip": s["ip"] / 8, "w": s["w"] / 30},
+    "a thin plasma, with the usual noise": lambda s: {
+        "n_e": s["n_e"] / 10 + np.random.default_rng(0).normal(0, 5e17, 401)
+    },
+    "a thin plasma that has little current": lambda s: {"n_e": s["n_e"] / 10, "ip": s["ip"] / 3},
+    "a beam at a tenth of its power": lambda s: {"nbi": s["nbi"] / 10},
     "a target that begins late": lambda s: {"w": s["w"][200:], "w_time": TIME[200:]},
     "a brief beam pulse, as breakpoints": lambda s: {
         "nbi": [0, 2e6, 2e6, 0],
@@ -124,6 +131,18 @@ def test_one_reversed_shot_is_found_among_many_of_any_size(tmp_path):
     factors = iter([-1, *np.geomspace(0.2, 5, 23)])
     found = summary(tmp_path, lambda s: {"ip": s["ip"] * next(factors)}, range(1, 25), 24)
     assert [shot["shot"] for shot in found["rejected"]] == ["1"]
+
+
+def test_a_signal_that_crosses_zero_in_most_shots_may_stay_on_either_side(tmp_path):
+    """A diamagnetic loop's sign follows the plasma's pressure."""
+    factors = iter([-1, *[1] * 11])
+
+    def loop(signals):
+        if next(factors) < 0:
+            return {"z": -signals["n_e"] / 5e19}
+        return {"z": put(signals["n_e"] / 5e19, slice(190, 210), -0.3)}
+
+    assert summary(tmp_path, loop, range(1, 13))["rejected"] == []
 
 
 def test_weak_discharges_do_not_hide_shots_in_another_unit(tmp_path):

@@ -12,6 +12,7 @@ from shotflow import ShotflowError
 from shotflow.config.datasets import Split
 from shotflow.config.signals import Layout
 from shotflow.datasets.fingerprint import fingerprint, twin_groups
+from shotflow.datasets.lineage import ShotIdentity, learned_among
 from shotflow.datasets.split import Candidate, assign, assign_and_remember, drift_warnings
 from shotflow.shots.finding.listing import Entry
 from shotflow.tasks import open_dataset
@@ -125,6 +126,59 @@ def test_a_copy_is_recognised_among_other_shots(kind, length, which):
     traces = [wandering(length, seed=seed) for seed in range(30)]
     shots = [*(as_shot(values, 2e4) for values in traces), COPIES[kind](traces[which])]
     assert twin_groups([fingerprint(shot, LAYOUT) for shot in shots]) == [*range(30), which]
+
+
+def interpolated(values, rate, first=0.0, start=1.0):
+    """A copy of a 20 kHz shot on another clock, which begins `first` seconds into it."""
+    time = np.arange(len(values)) / 2e4
+    wanted = np.arange(first, time[-1], 1 / rate)
+    columns = [np.interp(wanted, time, column) for column in values.T]
+    return as_shot(np.column_stack(columns).astype(np.float32), rate, start + first)
+
+
+ALTERED_COPIES = {
+    "another gain": lambda x: as_shot(1.07 * x, 2e4),
+    "another unit and sign": lambda x: as_shot(-1000 * x, 2e4),
+    "half a sample later": lambda x: interpolated(x, 2e4, 2.5e-5),
+    "a slower clock": lambda x: interpolated(x, 17e3),
+    "a faster clock, and the start cut": lambda x: interpolated(x, 33e3, len(x) / 4e5),
+    "a faster clock from zero, and another gain": lambda x: interpolated(3 * x, 33e3, start=0),
+}
+
+
+@pytest.mark.parametrize("kind", ALTERED_COPIES)
+@pytest.mark.parametrize("length", [1100, 3000, 50_000])
+def test_an_interpolated_or_rescaled_copy_is_recognised(kind, length):
+    traces = [2 + wandering(length, seed=seed) for seed in range(12)]
+    shots = [*(as_shot(values, 2e4) for values in traces), ALTERED_COPIES[kind](traces[7])]
+    assert twin_groups([fingerprint(shot, LAYOUT) for shot in shots]) == [*range(12), 7]
+
+
+@pytest.mark.parametrize(("count", "same_response"), [(3, False), (9, True)])
+def test_shots_that_replay_one_modulation_are_not_copies(count, same_response):
+    rng = np.random.default_rng(0)
+    modulation = np.repeat(rng.normal(size=300), 10)
+    prints = []
+    for seed in range(count):
+        response = modulation if same_response else wandering(3000, seed=seed)[:, 0]
+        values = 5 + np.c_[modulation, response] + rng.normal(0, 0.05, (3000, 2))
+        prints.append(fingerprint(as_shot(np.float32(values), 2e4), LAYOUT))
+    assert twin_groups(prints) == list(range(count))
+
+
+def test_a_scan_with_no_noise_holds_no_copies():
+    shape = np.sin(np.linspace(0, 9, 2000)) ** 2
+    scan = [np.float32(np.c_[size * shape, size * shape]) for size in (1, 1.2, 1.4)]
+    assert twin_groups([fingerprint(as_shot(x, 1e3), LAYOUT) for x in scan]) == [0, 1, 2]
+
+
+def test_a_fingerprint_that_was_saved_without_ripples_still_finds_its_copy():
+    values = wandering(900)
+    saved = ShotIdentity(shot="1", fingerprint=fingerprint(as_shot(values, 2e4), LAYOUT))
+    stored = saved.model_dump(mode="json", exclude={"fingerprint": {"__all__": {"ripples"}}})
+    assert "ripples" not in stored["fingerprint"]["in0"]
+    copy = ShotIdentity(shot="2", fingerprint=fingerprint(as_shot(values.round(3), 2e4), LAYOUT))
+    assert learned_among([copy], [ShotIdentity.model_validate(stored)]) == {"2"}
 
 
 @pytest.mark.parametrize("decimals", [2, 7])

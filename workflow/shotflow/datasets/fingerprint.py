@@ -1,7 +1,8 @@
-"""Recognise a shot that was saved twice: rounded, cut short, thinned, or with its clock moved.
+"""Recognise a shot that was saved twice, even if it was changed on the way.
 
 A fingerprint holds a few signals' samples at fixed instants. Two copies of a shot share those
-samples, noise and all, and two repeats of a discharge do not.
+samples, noise and all, though one is rounded, cut short, thinned or has its clock moved. Two
+repeats of a discharge do not. A copy that was interpolated or rescaled is known by its ripples.
 """
 
 import base64
@@ -14,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shotflow.config.signals import Layout
+from shotflow.datasets.ripples import alike_pairs, ripples_of
 from shotflow.shots.names import loose
 from shotflow.shots.shot import Array, Shot
 
@@ -26,6 +28,7 @@ LATER_FROM = 0.587
 FEW_DIGITS = 5  # rounding to more is lost in a signal's own tolerance
 AGREEING_SHARE = 0.8
 LEAST_EVIDENCE = 6  # distinct values that agree; two idle actuators prove nothing
+LEAST_CORRELATION = 0.5  # of each signal, in shots whose ripples agree
 LEAST_VOTES = 9  # instants at which two shots are neighbours in value, before they are compared
 
 
@@ -60,6 +63,8 @@ class Samples:
     """The number of each view's first instant."""
     values: str
     """float32 (view, instant), in base64."""
+    ripples: str = ""
+    """Its pattern, if it is the shot's first signal to have one."""
 
     def views(self) -> Iterator[tuple[Array, Array, Array]]:
         """Each view's instants, its values, and how far a copy's may be from each."""
@@ -126,7 +131,7 @@ def _places(time: Array) -> _Places:
     return _Places(power, firsts, after, instants > before + LATER_FROM * (time[after] - before))
 
 
-def _samples(signal: Array, places: _Places) -> Samples | None:
+def _samples(signal: Array, places: _Places, ripples: str) -> Samples | None:
     later, earlier = signal[places.after], signal[places.after - 1]
     values = np.abs(np.where(places.takes_later, later, earlier))
     changes = np.abs(later - earlier)
@@ -144,17 +149,31 @@ def _samples(signal: Array, places: _Places) -> Samples | None:
         power=places.power,
         firsts=places.firsts,
         values=base64.b64encode(np.asarray(values, "<f4").tobytes()).decode(),
+        ripples=ripples,
     )
 
 
 def fingerprint(shot: Shot, layout: Layout) -> Fingerprint:
     """Targets come first, since repeats of a discharge have the very same references."""
-    recorded = [n for n in (*layout.targets, *layout.inputs) if len(shot.signals[n].time) > 1]
-    traces = {loose(name): shot.signals[name] for name in recorded[:SIGNALS]}
-    clocks = {id(trace.time): trace.time for trace in traces.values()}
-    places = {key: _places(time) for key, time in clocks.items()}
-    found = {name: _samples(one.values, places[id(one.time)]) for name, one in traces.items()}
-    return {name: samples for name, samples in found.items() if samples}
+    names = (*layout.targets, *layout.inputs)
+    recorded = [name for name in names if len(shot.signals[name].time) > 1]
+    places: dict[int, _Places] = {}  # of each clock, which signals often share
+    signals: Fingerprint = {}
+    for name in recorded[:SIGNALS]:
+        trace = shot.signals[name]
+        if id(trace.time) not in places:
+            places[id(trace.time)] = _places(trace.time)
+        ripples = "" if _ripples(signals) else ripples_of(trace)
+        if samples := _samples(trace.values, places[id(trace.time)], ripples):
+            signals[loose(name)] = samples
+    return signals
+
+
+def _ripples(signals: Fingerprint) -> str:
+    for samples in signals.values():
+        if samples.ripples:
+            return samples.ripples
+    return ""
 
 
 def _at_shared_instants(one: Samples, other: Samples) -> Iterator[tuple[Array, Array, Array]]:
@@ -188,19 +207,28 @@ def are_twins(one: Fingerprint, other: Fingerprint) -> bool:
 
 def _correlation(one: Samples, other: Samples) -> float | None:
     """In the best view. None where no view has enough that varies."""
-    found = [
+    correlations = [
         float(np.corrcoef(values, others)[0, 1])
         for values, others, _ in _at_shared_instants(one, other)
         if len(values) >= LEAST_EVIDENCE and np.ptp(values) and np.ptp(others)
     ]
-    return max(found, default=None)
+    return max(correlations, default=None)
 
 
 def likeness(one: Fingerprint, other: Fingerprint) -> float | None:
     """The median correlation of the signals that both have, or None if none can be compared."""
-    found = (_correlation(one[name], other[name]) for name in one.keys() & other.keys())
-    known = [correlation for correlation in found if correlation is not None]
+    correlations = (_correlation(one[name], other[name]) for name in one.keys() & other.keys())
+    known = [correlation for correlation in correlations if correlation is not None]
     return float(np.median(known)) if known else None
+
+
+def _others_agree(one: Fingerprint, other: Fingerprint) -> bool:
+    """Of shots with the same ripples in one signal, which may be a waveform that was replayed."""
+    for name in one.keys() & other.keys():
+        correlation = None if one[name].ripples else _correlation(one[name], other[name])
+        if correlation is not None and correlation < LEAST_CORRELATION:
+            return False
+    return True
 
 
 def _candidates(prints: list[Fingerprint]) -> Array:
@@ -208,7 +236,9 @@ def _candidates(prints: list[Fingerprint]) -> Array:
 
     Sorting finds them without comparing every shot with every other.
     """
-    signals = [(number, one) for number, found in enumerate(prints) for one in found.values()]
+    signals: list[tuple[int, Samples]] = []
+    for number, shot in enumerate(prints):
+        signals += [(number, samples) for samples in shot.values()]
     if not signals:
         return np.empty((0, 2), int)
     votes = []
@@ -239,5 +269,9 @@ def twin_groups(prints: list[Fingerprint]) -> list[int]:
     for one, other in _candidates(prints).tolist():
         low, high = sorted((root(one), root(other)))
         if low != high and are_twins(prints[one], prints[other]):
+            first[high] = low
+    for one, other in alike_pairs([_ripples(signals) for signals in prints]):
+        low, high = sorted((root(one), root(other)))
+        if low != high and _others_agree(prints[one], prints[other]):
             first[high] = low
     return [root(number) for number in range(len(prints))]

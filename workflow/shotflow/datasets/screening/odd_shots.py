@@ -18,6 +18,7 @@ from shotflow.datasets.screening.odd_values import (
     negative_values,
     other_scales,
     other_signs,
+    slipped_decimals,
     undeclared_fills,
     wild_values,
     zero_targets,
@@ -74,6 +75,7 @@ def find_odd_shots(
         elif timed:
             reference = name
             note(other_zeros(name, timed, excerpts))
+    note(slipped_decimals({name: across_shots(name, set(faults)) for name in compared}, layout))
     labels, clocks = across_shots(LABELS, set(faults)), across_shots(reference, set(faults))
     note(shifted_signals(LABELS, labels, reference, clocks))
     return dict(faults)

@@ -2,13 +2,20 @@
 
 import math
 import re
+from dataclasses import dataclass
 from statistics import median, median_low
+from typing import Self
 
 import numpy as np
 
-from shotflow.config.signals import Signal
+from shotflow.config.signals import Layout, Signal
 from shotflow.datasets.screening.majority import GAP, Findings, Profiles, clusters_of, outvoted
 
+FEWEST_USUAL = 5  # shots, to tell how far a signal's level varies
+LEAST_STEP = 2.5  # a factor, between a shot that is ten times off and the nearest usual one
+LEAST_SCATTERS = 5  # between such a shot and the usual level
+LEAST_SCATTERS_IF_WEAK = 12  # a discharge is more often ten times weaker than stronger
+LEAST_FACTOR = 7  # sound shots lie up to six times off the level of a few others
 NEVER_NEGATIVE_UNIT = re.compile(r"(1?/c?m\^?[23]|c?m(\^|\*\*)?-[23]|[kM]?J|k?eV)")
 NEVER_NEGATIVE_NAME = re.compile(
     r"n_?e(_?(l|line|bar|avg|0))?|.*density|w_?(mhd|dia|tot|th)|.*energy|t_?e", re.IGNORECASE
@@ -41,6 +48,14 @@ def _usual_levels(levels: dict[str, float]) -> list[str]:
     return [shot for shot in cluster if least <= levels[shot] <= most]
 
 
+def _other_scale(name: str, level: float, usual: float) -> str:
+    return (
+        f"{name} is about {level:.3g} where others have {usual:.3g}, a factor of "
+        f"{level / usual:.3g}, so it seems to be in another unit or scale: state that in its file, "
+        "or correct file_unit, gain or fill"
+    )
+
+
 def other_scales(name: str, shots: Profiles) -> Findings:
     levels = {shot: math.log(one.level) for shot, one in shots.items() if one.level}
     if not levels:
@@ -60,12 +75,77 @@ def other_scales(name: str, shots: Profiles) -> Findings:
         # A discharge that fails can be many times weaker, but none is many times stronger.
         scaled = ratio > 50 or (one.peak < peak / 10 and ratio < 1 / 70)
         if scaled and not switched_off:
-            odd[shot] = (
-                f"{name} is about {one.level:.3g} where others have {level:.3g}, a factor of "
-                f"{ratio:.3g}, so it seems to be in another unit or scale: state that in its file, "
-                "or correct file_unit, gain or fill"
-            )
+            odd[shot] = _other_scale(name, one.level, level)
     yield from outvoted(usual, odd, name)
+
+
+@dataclass(frozen=True)
+class _Levels:
+    """The levels of one signal in the shots that have it, as base-10 logarithms."""
+
+    offsets: dict[str, float]
+    """Each shot's, from the median of the usual shots."""
+    usual: list[str]
+    """The largest group of shots with no wide gap among their levels."""
+    scatter: float
+    """The standard deviation among those, enlarged where they are few."""
+
+    @classmethod
+    def of(cls, shots: Profiles) -> Self | None:
+        levels = {
+            shot: math.log10(profile.level) for shot, profile in shots.items() if profile.level
+        }
+        if len(levels) <= FEWEST_USUAL:
+            return None
+        usual = clusters_of(levels, math.log10(LEAST_STEP))[0]
+        if len(usual) < FEWEST_USUAL:
+            return None
+        usual_levels = [levels[shot] for shot in usual]
+        centre = median(usual_levels)
+        scatter = float(np.std(usual_levels, ddof=1)) * (1 + 3 / len(usual))
+        return cls({shot: level - centre for shot, level in levels.items()}, usual, scatter)
+
+    def is_ordinary(self, shot: str) -> bool:
+        return abs(self.offsets.get(shot, 0)) <= max(2 * self.scatter, math.log10(1.25))
+
+    def power_of_ten(self, shot: str) -> int:
+        """The power that brings a shot from far outside the usual levels into them, or else 0."""
+        offset = self.offsets[shot]
+        power = round(offset)
+        lands_inside = abs(offset - power) <= max(3 * self.scatter, math.log10(1.25))
+        scatters = LEAST_SCATTERS_IF_WEAK if power == -1 else LEAST_SCATTERS
+        is_far = abs(offset) > max(scatters * self.scatter, math.log10(LEAST_FACTOR))
+        return power if is_far and lands_inside else 0
+
+
+def slipped_decimals(signals: dict[str, Profiles], layout: Layout) -> Findings:
+    """One signal is ten or a hundred times off, noise and all, in an otherwise ordinary shot.
+
+    A weak or failed discharge shows in other signals or in its length, and keeps its noise.
+    """
+    spreads = {name: _Levels.of(shots) for name, shots in signals.items()}
+    compared = {name: levels for name, levels in spreads.items() if levels}
+    for name, levels in compared.items():
+        shots = signals[name]
+        is_sometimes_off = len(levels.offsets) < len(shots)
+        if layout.signals[name].absent == "idle" or is_sometimes_off:
+            continue  # an actuator may be set to any level
+        others = [compared[other] for other in compared if other != name]
+        level = median(shots[shot].level for shot in levels.usual)
+        change = median(shots[shot].change for shot in levels.usual)
+        duration = median(shots[shot].duration for shot in levels.usual)
+        odd = {}
+        for shot in sorted(levels.offsets.keys() - levels.usual):
+            profile, power = shots[shot], levels.power_of_ten(shot)
+            if not (power and change and profile.change):
+                continue
+            noise_is_scaled = abs(math.log10(profile.change / change) - power) < 0.5 * abs(power)
+            is_cut_short = profile.duration < duration / 2
+            is_ordinary = not is_cut_short and all(other.is_ordinary(shot) for other in others)
+            # No discharge is a hundred times stronger than the usual one.
+            if noise_is_scaled and (is_ordinary or power >= 2):
+                odd[shot] = _other_scale(name, profile.level, level)
+        yield from outvoted(levels.usual, odd, name)
 
 
 def other_signs(name: str, shots: Profiles) -> Findings:
@@ -77,6 +157,10 @@ def other_signs(name: str, shots: Profiles) -> Findings:
         return
     # A coil's current that swings through zero on its way to the other side is no mirror image.
     if median(shots[s].swing for s in reversed_) > max(0.5, *(shots[s].swing for s in usual)):
+        return
+    # Nor is it one if only the usual shots cross zero, as a diamagnetic loop's signal does.
+    usual_swing = median(shots[shot].swing for shot in usual)
+    if usual_swing > 0.1 and median(shots[shot].swing for shot in reversed_) < usual_swing / 4:
         return
     low, high = np.quantile([one.level for one in live], [0.25, 0.75])
     ratio = median(shots[s].level for s in reversed_) / median(shots[s].level for s in usual)

@@ -31,6 +31,8 @@ class Profile:
     """1 or -1 where nearly all of the signal has that sign, and otherwise 0."""
     roughness: float = 1
     """The usual change between samples over their range: 0.3 for noise, and 1 for a constant."""
+    change: float = 0
+    """The usual change between samples, which is mostly noise."""
     fill: tuple[float, float] | None = None
     """A value in the file that seems to mean missing, and its share of the samples."""
 
@@ -123,6 +125,7 @@ def _profile(trace: Trace, sign: int | str) -> Profile | None:
         level=float(sizes[len(sizes) * 9 // 10]) if len(sizes) else 0.0,
         sign=int(math.copysign(1, balance)) if abs(balance) > 0.8 else 0,
         roughness=usual_change / spread if spread and usual_change >= 0 else 1.0,
+        change=usual_change if usual_change > 0 else 0.0,
         fill=_fill(trace, with_ends, unsigned=sign == "abs"),
     )
 
