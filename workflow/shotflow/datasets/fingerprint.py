@@ -7,10 +7,10 @@ repeats of a discharge do not. A copy that was interpolated or rescaled is known
 
 import base64
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product, takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,24 +66,45 @@ class Samples:
     ripples: str = ""
     """Its pattern, if it is the shot's first signal to have one."""
 
-    def views(self) -> Iterator[tuple[Array, Array, Array]]:
-        """Each view's instants, its values, and how far a copy's may be from each."""
-        rows = np.frombuffer(base64.b64decode(self.values), "<f4").reshape(3, -1)
-        tolerances = np.full(rows.shape, self.tolerance)
-        if self.digits:
-            places = np.maximum(self.last_place, _first_places(rows) / 10 ** (self.digits - 1))
-            tolerances = np.maximum(tolerances, 0.51 * places)
-        instants = np.add.outer(self.firsts, np.arange(rows.shape[1])) * _nanoseconds(self.power)
-        views = zip(instants, rows, tolerances, strict=True)
-        if not (missing := np.isnan(rows)).any():
-            return views
-        return (
-            (when[known], row[known], tolerance[known])
-            for (when, row, tolerance), known in zip(views, ~missing, strict=True)
-        )
-
 
 Fingerprint = dict[str, Samples]
+
+
+class _View(NamedTuple):
+    """The known samples of several signals in one view, end to end."""
+
+    signals: Array
+    """The number of the signal that each sample belongs to."""
+    instants: Array
+    values: Array
+    tolerances: Array
+    """How far a copy's value may be from each."""
+
+
+def _views(signals: Sequence[Samples]) -> Iterator[_View]:
+    rows = [np.frombuffer(base64.b64decode(one.values), "<f4").reshape(3, -1) for one in signals]
+    counts = np.array([row.shape[1] for row in rows])
+    owners = np.repeat(np.arange(len(signals)), counts)
+    positions = np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+    values = np.concatenate(rows, axis=1)
+
+    def of_each_sample(settings: list[Any]) -> Array:
+        return np.array(settings)[owners].T
+
+    steps = of_each_sample([_nanoseconds(one.power) for one in signals])
+    instants = (of_each_sample([one.firsts for one in signals]) + positions) * steps
+    tolerances = np.tile(of_each_sample([float(one.tolerance) for one in signals]), (3, 1))
+    digits = of_each_sample([one.digits for one in signals])
+    rounded = digits > 0
+    last_places = np.maximum(
+        of_each_sample([one.last_place for one in signals])[rounded],
+        _first_places(values[:, rounded]) / 10 ** (digits[rounded] - 1),
+    )
+    tolerances[:, rounded] = np.maximum(tolerances[:, rounded], 0.51 * last_places)
+    for view, known in enumerate(~np.isnan(values)):
+        yield _View(
+            owners[known], instants[view][known], values[view][known], tolerances[view][known]
+        )
 
 
 def _rounding(values: Array) -> tuple[float, int]:
@@ -178,12 +199,15 @@ def _ripples(signals: Fingerprint) -> str:
 
 def _at_shared_instants(one: Samples, other: Samples) -> Iterator[tuple[Array, Array, Array]]:
     """In each view, the values of both and the tolerance between them."""
-    for view, other_view in zip(one.views(), other.views(), strict=True):
-        (when, values, tolerances), (then, others, other_tolerances) = view, other_view
-        _, here, there = np.intersect1d(when, then, assume_unique=True, return_indices=True)
+    for view in _views([one, other]):
+        cut = view.signals.searchsorted(1)
+        _, here, there = np.intersect1d(
+            view.instants[:cut], view.instants[cut:], assume_unique=True, return_indices=True
+        )
+        there += cut
         if len(here) > 1:
-            tolerance = np.maximum(tolerances[here], other_tolerances[there])
-            yield values[here].astype(float), others[there].astype(float), tolerance
+            tolerance = np.maximum(view.tolerances[here], view.tolerances[there])
+            yield view.values[here].astype(float), view.values[there].astype(float), tolerance
 
 
 def _evidence(one: Samples, other: Samples) -> int:
@@ -236,18 +260,15 @@ def _candidates(prints: list[Fingerprint]) -> Array:
 
     Sorting finds them without comparing every shot with every other.
     """
-    signals: list[tuple[int, Samples]] = []
-    for number, shot in enumerate(prints):
-        signals += [(number, samples) for samples in shot.values()]
+    signals = [samples for shot in prints for samples in shot.values()]
     if not signals:
         return np.empty((0, 2), int)
+    shot_of_signal = np.repeat(np.arange(len(prints)), [len(shot) for shot in prints])
     votes = []
-    for view in zip(*(samples.views() for _, samples in signals), strict=True):
-        instants, values, tolerances = (np.concatenate(part) for part in zip(*view, strict=True))
-        sizes = [len(row) for row, _, _ in view]
-        order = np.lexsort((values, instants))
-        instants, values, tolerances = instants[order], values[order], tolerances[order]
-        shots = np.repeat([number for number, _ in signals], sizes)[order]
+    for view in _views(signals):
+        order = np.lexsort((view.values, view.instants))
+        instants, values = view.instants[order], view.values[order]
+        tolerances, shots = view.tolerances[order], shot_of_signal[view.signals[order]]
         for lag in (1, 2):
             near = values[lag:] - values[:-lag] <= np.maximum(tolerances[lag:], tolerances[:-lag])
             near &= (instants[lag:] == instants[:-lag]) & (shots[lag:] != shots[:-lag])
