@@ -1,9 +1,9 @@
 """Read one shot as a study's layout describes it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from shotflow.shots.reading.source import (
 from shotflow.shots.shot import Array, Shot, Trace
 from shotflow.units import stated
 
+Result = TypeVar("Result")
 ABSENT = Trace(np.empty(0), np.empty(0, np.float32))
 # The long table that was read last, so that its shots do not each parse it again.
 _long_table: dict[object, Source] = {}
@@ -103,10 +104,8 @@ def _disjoint(signals: dict[str, Trace], required: list[str]) -> list[str]:
     spans = {key: signals[key].time[[0, -1]] for key in required if len(signals[key].time)}
     if not spans:
         return []
-    late, early = (
-        max(spans, key=lambda key: spans[key][0]),
-        min(spans, key=lambda key: spans[key][1]),
-    )
+    late = max(spans, key=lambda key: spans[key][0])
+    early = min(spans, key=lambda key: spans[key][1])
     if spans[late][0] <= spans[early][1]:
         return []
     return [
@@ -121,16 +120,19 @@ def _assemble(
     """Read every signal, so that one error can list all that is wrong with a shot."""
     declared = source.layout.signals if truth else source.layout.inputs
     required = [key for key in declared if declared[key].absent == "error" and key not in optional]
-    signals, labels, problems = dict.fromkeys(declared, ABSENT), None, dict[str, list[str]]()
+    signals, labels = dict.fromkeys(declared, ABSENT), None
+    problems: dict[str, list[str]] = {}
     origins: dict[str, Mapping[str, str]] = {}
-    for key in [*declared, *(["labels"] if truth and source.layout.labels else [])]:
+    for key, signal in declared.items():
         try:
-            if key in declared:
-                signals[key] = _signal(source, key, declared[key], key in required, origins)
-            else:
-                labels = read_labels(source, location, name, signals)
+            signals[key] = _signal(source, key, signal, key in required, origins)
         except BadShotError as error:
             problems.setdefault(str(error), []).append(key)
+    if truth and source.layout.labels:
+        try:
+            labels = read_labels(source, location, name, signals)
+        except BadShotError as error:
+            problems.setdefault(str(error), []).append("labels")
     messages = [f"{', '.join(keys)}: {problem}" for problem, keys in problems.items()]
     if messages := messages + _disjoint(signals, required):
         raise BadShotError((f"shot {name}: " if source.shot else "") + "; ".join(messages))
@@ -140,13 +142,16 @@ def _assemble(
         for key, signal in declared.items()
         if signal.saturation and len(signals[key].time)
     }
-    extras = {"saturated": saturated, "notes": list(dict.fromkeys(source.notes))}
-    return Shot(
-        name, signals, labels, provenance | {key: one for key, one in extras.items() if one}
-    )
+    if saturated:
+        provenance["saturated"] = saturated
+    if source.notes:
+        provenance["notes"] = list(dict.fromkeys(source.notes))
+    return Shot(name, signals, labels, provenance)
 
 
-def _with_source(location: str, layout: Layout, truth: bool, work: Any) -> Any:
+def _with_source(
+    location: str, layout: Layout, truth: bool, work: Callable[[Source], Result]
+) -> Result:
     """Call `work` on the open file. A long table stays open for its other shots."""
     key = (location, path_state(location), id(layout), truth) if _long_table else None
     with reading(location):
@@ -196,8 +201,7 @@ def read_shot(
         source.select(chosen, strict=truth)
         return _assemble(source, where, chosen or default_name(where), truth, optional)
 
-    shot: Shot = _with_source(str(location), layout, truth, read)
-    return shot
+    return _with_source(str(location), layout, truth, read)
 
 
 def from_dataset(dataset: Any, layout: Layout, optional: Collection[str] = ()) -> Shot:
