@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 
 from making import as_shot, probabilities, recipe, untrained, wandering
 from shotflow import ShotflowError
@@ -61,5 +62,16 @@ def test_an_export_that_differs_is_not_written(tmp_path, monkeypatch):
     features = StateShot.features
     monkeypatch.setattr(StateShot, "features", lambda graph, blocks: 2 * features(graph, blocks))
     with pytest.raises(ShotflowError, match=r"shot\.onnx differs"):
+        untrained(recipe()).export(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("change", ["option", "hook"])
+def test_a_torch_without_the_tracing_exporter_is_named(tmp_path, monkeypatch, change):
+    if change == "option":
+        monkeypatch.setattr(torch.onnx, "export", lambda *arguments, **ignored: None)
+    else:
+        monkeypatch.delattr(torch.onnx, "register_custom_op_symbolic")
+    with pytest.raises(ShotflowError, match="lacks the tracing ONNX exporter"):
         untrained(recipe()).export(tmp_path)
     assert not list(tmp_path.iterdir())

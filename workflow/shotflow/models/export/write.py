@@ -1,5 +1,6 @@
 """Write a model's exports. A file appears only once it has matched the model's own answers."""
 
+import inspect
 import logging
 import math
 import warnings
@@ -14,50 +15,15 @@ import torch
 from torch import Tensor
 from torch.backends import mha
 
-from shotflow.datasets.recipe import Recipe
 from shotflow.errors import ShotflowError
 from shotflow.models.export.graphs import Graph
+from shotflow.models.export.probe import probe
 from shotflow.owned import writing
 from shotflow.shots.shot import Array
 
 TOLERANCE = 1e-4  # on probabilities, or on targets in their standard deviations
 OPSET = 18
 Runner = Callable[..., list[Array]]
-
-
-def probe(recipe: Recipe, samples: int, seed: int) -> Array:
-    """Wandering, noisy inputs of the size that training saw, in physical units."""
-    rng, channels = np.random.default_rng(seed), len(recipe.signals.inputs)
-    knots = np.linspace(0, samples, 20)
-    slow = [np.interp(np.arange(samples), knots, rng.uniform(-1, 1, 20)) for _ in range(channels)]
-    scaled = np.column_stack(slow) + 0.1 * rng.standard_normal((samples, channels))
-    values = recipe.scaler.unscale(scaled)
-    for column, signal, limits in zip(
-        values.T, recipe.signals.inputs.values(), recipe.limits, strict=True
-    ):
-        if limits.leap:  # each change is too small for a leap, and too large for a stuck input
-            drift = np.diff(column, prepend=column[0]).clip(-limits.leap / 8, limits.leap / 8)
-            ripple = np.arange(samples) % 2 * np.copysign(limits.leap / 3, column[0])
-            column[:] = column[0] + drift.cumsum() + ripple
-        # Valid input, which is folded back at the limits, since clipping would look stuck.
-        low = max(limits.low, 0 if signal.sign == "abs" else -np.inf)
-        low, high = _narrowed(low, limits.high, *signal.range)
-        if signal.saturation:
-            low, high = _narrowed(low, high, -signal.saturation, signal.saturation)
-        if limits.floor and limits.polarity:
-            bright = (2 * limits.floor, None) if limits.polarity > 0 else (None, -2 * limits.floor)
-            low, high = _narrowed(low, high, *bright)
-        dark = np.abs(column) < 2 * limits.floor
-        column[dark] += np.copysign(2 * limits.floor, column[dark])
-        column[:] = np.where(column < low, 2 * low - column, column)
-        column[:] = np.where(column > high, high - (column - high) % (high - low), column)
-    return values.astype(np.float32)
-
-
-def _narrowed(
-    low: float, high: float, least: float | None, most: float | None
-) -> tuple[float, float]:
-    return low if least is None else max(low, least), high if most is None else min(high, most)
 
 
 def onnx_runner(path: Path) -> Runner:
@@ -81,6 +47,24 @@ def accept(path: Path, got: Array, wanted: Array, scale: Any = 1) -> float:
     return error
 
 
+def _require_tracing_exporter() -> None:
+    """Torch has deprecated the exporter that traces, and no longer lists its hook as public.
+
+    The newer exporter declares a fixed length for an LSTM's output, whatever the shot's.
+    """
+    options = inspect.signature(torch.onnx.export).parameters
+    has_options = "dynamo" in options and "dynamic_axes" in options
+    if not has_options or not hasattr(torch.onnx, "register_custom_op_symbolic"):
+        raise ShotflowError(
+            f"torch {torch.__version__} lacks the tracing ONNX exporter that shotflow needs: "
+            "install the version in envs/constraints.txt"
+        )
+
+
+def _asinh(graph: Any, values: Any) -> Any:
+    return graph.op("Asinh", values)
+
+
 def _transposed(graph: Any, windows: Any) -> Any:
     return graph.op("Transpose", windows, perm_i=[0, 2, 1])
 
@@ -88,25 +72,27 @@ def _transposed(graph: Any, windows: Any) -> Any:
 def trace(
     graph: Graph, path: Path, example: dict[str, Array], outputs: list[str], axis: str | None
 ) -> None:
-    """`axis` names the first axis of every input and output, if its length may vary."""
+    """`axis` names the inputs' first axis, if its length and that of the outputs' may vary."""
+    _require_tracing_exporter()
+    dynamic_axes = None
+    if axis:
+        dynamic_axes = {name: {0: axis} for name in example}
+        dynamic_axes |= {name: {0: "row"} for name in outputs}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(), ExitStack() as stack:
         warnings.simplefilter("ignore")
         # The fused transformer layer has no ONNX form.
         stack.callback(mha.set_fastpath_enabled, mha.get_fastpath_enabled())
         mha.set_fastpath_enabled(False)
-        torch.onnx.register_custom_op_symbolic("aten::asinh", lambda g, x: g.op("Asinh", x), OPSET)
+        torch.onnx.register_custom_op_symbolic("aten::asinh", _asinh, OPSET)
         torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, OPSET)
-        # The newer exporter declares a fixed length for an LSTM's output, whatever the shot's.
         torch.onnx.export(
             graph.eval(),
             tuple(map(torch.from_numpy, example.values())),
             path,
             input_names=list(example),
             output_names=outputs,
-            dynamic_axes={n: {0: axis if n in example else "row"} for n in [*example, *outputs]}
-            if axis
-            else None,
+            dynamic_axes=dynamic_axes,
             dynamo=False,
             opset_version=OPSET,
         )
