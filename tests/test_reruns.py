@@ -138,6 +138,7 @@ def test_damage_is_mended_and_the_users_files_are_kept_although_the_pipe_closes(
         ("state/exhibits/confusion.py", {"exhibit-confusion"}),
         ("state/baselines.py", {"baselines"}),
         ("state/realtime/stream.py", set()),
+        ("state/realtime/fast_stepper.py", set()),
         ("shots/readers/csv.py", {"ingest"}),
     ],
 )

@@ -86,6 +86,12 @@ def test_one_stride_gives_one_vector_in_constant_memory():
     tracemalloc.stop()
 
 
+def test_a_stride_may_be_longer_than_the_buffers_take_of_other_chunks():
+    model = untrained(recipe(stride="50 ms"), width=4, layers=2, memory=3)
+    assert model.stream().step(wandering(10_000)).shape == (4,)
+    compare(model, wandering(80_000), 10_000)
+
+
 def test_misuse_is_explained():
     with pytest.raises(ShotflowError, match=r"shape \(time, 2\)"):
         untrained(recipe()).stream().step(np.zeros((2, 10)))

@@ -47,7 +47,6 @@ def replay(
     family: Family = None,
 ) -> None:
     """Play a shot through the real-time stream, and show the latency of its decisions."""
-    from shotflow.owned import writing
     from shotflow.state.model import StateModel
     from shotflow.state.realtime import replay
 
@@ -55,8 +54,7 @@ def replay(
     result = replay.replay(loaded, loaded.read(file))
     typer.echo(result)
     if plot:
-        with writing(plot) as partial:
-            result.plot(partial)
+        result.plot(plot)
 
 
 @app.command()

@@ -10,6 +10,7 @@ from shotflow.models.network import Network
 from shotflow.shots.shot import UNLABELLED, Array
 from shotflow.state.metrics import confusion, macro_f1
 from shotflow.state.recipe import LabelledShot, StateRecipe
+from shotflow.state.stepper import RepeatingStepper, Stepper
 
 
 def described(recipe: StateRecipe, samples: int) -> Array:
@@ -38,6 +39,23 @@ class StateNetwork(Network[LabelledShot]):
     def decide(self, inputs: Array, decisions: Array) -> torch.Tensor:
         """The logits (decision, class) of the numbered decisions on one shot's inputs."""
         raise NotImplementedError
+
+    @property
+    def look_back(self) -> int | None:
+        """How many of the latest samples a decision depends on, or None if there is no limit."""
+        return None
+
+    def stepper(self) -> Stepper:
+        """A fresh function with which a stream runs this network, a few strides at a time.
+
+        By default it calls `decide` again on the last `look_back` samples. A network that carries
+        a state, as a recurrent one does, overrides this.
+
+        Returns:
+            A function that takes the next scaled inputs (time, input), a whole number of strides,
+            and returns their logits (decision, class) as `decide` would on the whole shot.
+        """
+        return RepeatingStepper(self.decide, self.recipe.stride, self.look_back)
 
     def logits(self, inputs: Array, index: Array) -> Array:
         """The logits for the described samples `index`. Past the end, the last sample holds."""

@@ -54,6 +54,10 @@ class WindowNetwork(StateNetwork):
     def learns_from_unlabelled(self) -> bool:
         return self.vae is not None
 
+    @property
+    def look_back(self) -> int:
+        return self.recipe.window
+
     def classifier(self) -> nn.Module:
         raise NotImplementedError
 

@@ -7,16 +7,8 @@ import numpy as np
 
 from shotflow.shots.shot import Array, runs
 from shotflow.state.card import StateCard
-from shotflow.state.events.decoding import (
-    CONFINEMENT,
-    FALLING,
-    HIGH,
-    QUIET,
-    RISING,
-    UNDECIDED,
-    elm_phase_of,
-)
-from shotflow.state.events.tracker import Event, meanings_of, probabilities_of, tracker_of
+from shotflow.state.events.decoding import FALLING, HIGH, QUIET, RISING, UNDECIDED
+from shotflow.state.events.tracker import Event, EventTracker, probabilities_of, tracker_of
 
 
 class Interval(NamedTuple):
@@ -41,22 +33,30 @@ class Timeline:
 
 def _confinement(changes: Array, count: int) -> Array:
     """Each row's confinement. Rows before the first state that lasts belong to that state."""
-    firsts, values = np.r_[0, changes[:, 0]], np.r_[UNDECIDED, changes[:, 1]]
+    firsts = np.r_[0, changes["row"]]
+    values = np.r_[UNDECIDED, changes["confinement"]]
     undecided = np.flatnonzero(values == UNDECIDED)
     values[undecided] = values[undecided + 1]  # the record's end is a gap, so there is a next
     return np.repeat(values, np.diff(firsts, append=count))
 
 
-def _elm_intervals(rows: dict[str, list[int]], p: Array, phases: Array) -> list[Interval]:
-    """Each ELM, or each of its edges, as its likeliest class. `rows` holds the events' rows."""
+def _elm_intervals(
+    tracker: EventTracker, events: list[Event], probabilities: Array, phases: Array
+) -> list[Interval]:
+    """Each ELM, or each of its edges, as its likeliest class."""
+
+    def rows_of(name: str) -> list[int]:
+        times = [event.time for event in events if event.event == name]
+        return [round((time - tracker.start) / tracker.step) for time in times]
 
     def interval(first: int, last: int, allowed: Array) -> Interval:
-        state = np.where(allowed, p[first : last + 1].sum(0), -1).argmax()
-        return Interval(first, last + 1, int(state))
+        totals = probabilities[first : last + 1].sum(0)
+        return Interval(first, last + 1, int(np.where(allowed, totals, -1).argmax()))
 
-    starts, peaks, ends = rows["ELM_start"], rows["ELM_peak"], rows["ELM_end"]
+    starts, peaks, ends = rows_of("ELM_start"), rows_of("ELM_peak"), rows_of("ELM_end")
     if not peaks:
-        return [interval(*span, phases != QUIET) for span in zip(starts, ends, strict=True)]
+        spans = zip(starts, ends, strict=True)
+        return [interval(start, end, phases != QUIET) for start, end in spans]
     intervals = []
     for start, peak, end in zip(starts, peaks, ends, strict=True):
         intervals.append(interval(start, peak, phases == RISING))
@@ -66,21 +66,24 @@ def _elm_intervals(rows: dict[str, list[int]], p: Array, phases: Array) -> list[
 
 
 def timeline_of(card: StateCard, prediction: Any) -> Timeline:
-    p, phases = probabilities_of(card.recipe, prediction), elm_phase_of(meanings_of(card.recipe))
+    probabilities = probabilities_of(card.recipe, prediction)
     tracker = tracker_of(card, float(prediction["time"][0]))
-    changes = tracker.advance_to_end(p)
-    events, confinement = tracker.events(changes), _confinement(changes, len(p))
+    changes = tracker.advance_to_end(probabilities)
+    events, confinement = tracker.events(changes), _confinement(changes, len(probabilities))
 
-    rows = {
-        name: [round((e.time - tracker.start) / tracker.step) for e in events if e.event == name]
-        for name in ("ELM_start", "ELM_peak", "ELM_end")
-    }
-    intervals = _elm_intervals(rows, p, phases)
+    class_confinements, phases = tracker.decoder.confinement.values, tracker.decoder.phase.values
+    intervals = _elm_intervals(tracker, events, probabilities, phases)
     # Between ELMs, a row takes the likeliest of the classes that have its confinement.
-    allowed = (confinement[:, None] == tracker.arrays.groups[CONFINEMENT]) & (phases == QUIET)
+    allowed = (confinement[:, None] == class_confinements) & (phases == QUIET)
     for elm in intervals:
         allowed[elm.first : elm.stop] = False
-    states = np.where(allowed.any(1), np.where(allowed, p, -1).argmax(1), -1)
+    likeliest = np.where(allowed, probabilities, -1).argmax(1)
+    states = np.where(allowed.any(1), likeliest, -1)
     for state in range(len(phases)):
         intervals += [Interval(first, stop, state) for first, stop in runs(states == state)]
-    return Timeline(p, events, runs(confinement == HIGH), sorted(intervals))
+    return Timeline(
+        probabilities=probabilities,
+        events=events,
+        h_modes=runs(confinement == HIGH),
+        intervals=sorted(intervals),
+    )

@@ -16,12 +16,11 @@ from shotflow.state.events.decoding import (
     RISING,
     UNDECIDED,
     Meanings,
-    advance_trackers,
-    new_trackers,
+    decode_rows,
+    new_decoder,
+    room_for_changes,
 )
 from shotflow.state.recipe import StateRecipe
-
-__all__ = ["advance_trackers"]
 
 
 class Event(NamedTuple):
@@ -52,9 +51,7 @@ class EventTracker:
         self, meanings: Meanings, calibration: StateCalibration, start: float, step: float
     ) -> None:
         self.start, self.step, self.has_peaks = start, step, LEADING in meanings
-        self.arrays = new_trackers(meanings, calibration)
-        self.changes = np.empty((len(self.arrays.recent), 3), np.int64)
-        """Room for what one row can change, for a caller of `advance_trackers`."""
+        self.decoder = new_decoder(meanings, calibration)
         self._mode = UNDECIDED
         """LOW or HIGH, whichever came last since a gap. Dither leaves it alone."""
         self._phase = QUIET
@@ -62,9 +59,10 @@ class EventTracker:
         """Whether an ELM that is under way may have begun in a gap."""
 
     def advance(self, probabilities: Array) -> Array:
-        """The changes of state that these rows confirm, as (row, confinement, phase)."""
-        changes = np.empty((len(probabilities) + len(self.changes), 3), np.int64)
-        return changes[: advance_trackers(probabilities, *self.arrays, changes)]
+        """The changes of state that these rows confirm, as an array of `CHANGE`."""
+        changes = room_for_changes(self.decoder, len(probabilities))
+        found = decode_rows(probabilities, self.decoder, changes)
+        return changes[:found]
 
     def advance_to_end(self, probabilities: Array) -> Array:
         """As `advance`, for a record's last rows. Its end acts as a gap."""
@@ -77,32 +75,40 @@ class EventTracker:
 
     def finish(self) -> list[Event]:
         """The events that were still waiting, and the end of an ELM that the record cuts short."""
-        return self.events(self.advance_to_end(self.arrays.recent[:0]))
+        no_rows = self.decoder.recent[:0]
+        return self.events(self.advance_to_end(no_rows))
 
     def events(self, changes: Array) -> list[Event]:
-        return [event for change in changes.tolist() for event in self._name(*change)]
+        """The events that these changes of state mean. Give each change once, and in order."""
+        events = []
+        for row, confinement, phase in changes.tolist():
+            events += self._events_at(row, confinement, phase)
+        return events
 
-    def _name(self, row: int, confinement: int, phase: int) -> list[Event]:
+    def _events_at(self, row: int, confinement: int, phase: int) -> list[Event]:
         now, before = self.start + row * self.step, self.start + (row - 1) * self.step
         if confinement == GAP:
             self._mode, self._missed_start = UNDECIDED, True
         elif confinement != UNDECIDED and self._missed_start:
             # An ELM that is first seen halfway has no known start, and may be counted already.
-            self._missed_start, phase = phase == RISING, QUIET
-        old, self._phase = self._phase, phase
+            self._missed_start = phase == RISING
+            phase = QUIET
+        old_phase = self._phase
+        self._phase = phase
+        starts_at_peak = old_phase == QUIET and phase == FALLING
 
         events = []
-        if old == RISING and self.has_peaks:
+        if old_phase == RISING and self.has_peaks:
             events.append(Event(before, "ELM_peak"))
-        if old != QUIET and phase != FALLING:
+        if old_phase != QUIET and phase != FALLING:
             events.append(Event(before, "ELM_end"))
         if confinement in (LOW, HIGH):
             if self._mode not in (UNDECIDED, confinement):
                 events.append(Event(now, "L-H" if confinement == HIGH else "H-L"))
             self._mode = confinement
-        if phase == RISING or (old, phase) == (QUIET, FALLING):
+        if phase == RISING or starts_at_peak:
             events.append(Event(now, "ELM_start"))
-        if (old, phase) == (QUIET, FALLING) and self.has_peaks:
+        if starts_at_peak and self.has_peaks:
             events.append(Event(now, "ELM_peak"))
         return events
 

@@ -44,13 +44,18 @@ class Tally:
     """Counts that pool over shots."""
 
     right: int = 0
+    """Of the predicted transitions, those that have a true one near."""
     predicted: int = 0
     found: int = 0
+    """Of the true transitions, those that have a predicted one near."""
     true: int = 0
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
-            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+            right=self.right + other.right,
+            predicted=self.predicted + other.predicted,
+            found=self.found + other.found,
+            true=self.true + other.true,
         )
 
     @property
@@ -89,29 +94,34 @@ def paper_transitions(labels: Array, meanings: Meanings, kind: Kind, length: int
     if kind == "L-H":
         modes = np.where(labels == UNLABELLED, GAP, confinement_of(meanings)[labels])
         # As in the events, dither continues the mode before it.
-        modes = modes[np.maximum.accumulate(np.where(modes == NEITHER, 0, np.arange(len(modes))))]
+        last_mode_row = np.maximum.accumulate(np.where(modes == NEITHER, 0, np.arange(len(modes))))
+        modes = modes[last_mode_row]
         old, new = modes == LOW, modes == HIGH
     else:
         phases, known = elm_phase_of(meanings), labels != UNLABELLED
         quiet = np.array(meanings) == "H" if "H" in meanings else phases == QUIET
         old, new = known & quiet[labels], known & (phases[labels] == RISING)
-    before, after = np.r_[0, np.cumsum(old)], np.r_[0, np.cumsum(new)]
-    at = np.arange(length, len(labels) - length + 1)
-    return at[
-        (before[at] - before[at - length] == length) & (after[at + length] - after[at] == length)
-    ]
+    old_so_far, new_so_far = np.r_[0, np.cumsum(old)], np.r_[0, np.cumsum(new)]
+    rows = np.arange(length, len(labels) - length + 1)
+    old_before = old_so_far[rows] - old_so_far[rows - length]
+    new_after = new_so_far[rows + length] - new_so_far[rows]
+    return rows[(old_before == length) & (new_after == length)]
 
 
 def paper_tally(true: Array, predicted: Array, left: int, right: int) -> Tally:
     """A transition at i is hit by any of the other kind in [i - left, i + right]."""
 
     def hits(these: Array, those: Array) -> int:
-        inside = np.searchsorted(those, these + right, "right") - np.searchsorted(
-            those, these - left
-        )
-        return int((inside > 0).sum())
+        first = np.searchsorted(those, these - left)
+        stop = np.searchsorted(those, these + right, "right")
+        return int((stop > first).sum())
 
-    return Tally(hits(predicted, true), len(predicted), hits(true, predicted), len(true))
+    return Tally(
+        right=hits(predicted, true),
+        predicted=len(predicted),
+        found=hits(true, predicted),
+        true=len(true),
+    )
 
 
 def match(true: Array, predicted: Array, tolerance: float) -> Array:
@@ -153,7 +163,8 @@ def matched(
         predicted = rows(probabilities, rules)
         predicted = predicted[labels[predicted] >= 0]
         errors.append(match(true, predicted, rows_within(tolerance, step)))
-        tally += Tally(len(errors[-1]), len(predicted), len(errors[-1]), len(true))
+        pairs = len(errors[-1])
+        tally += Tally(right=pairs, predicted=len(predicted), found=pairs, true=len(true))
     return tally, np.concatenate(errors) * step
 
 
@@ -171,7 +182,8 @@ def choose_rule(
 
     def f1(rule: EventRule) -> float:
         rules = StateCalibration(confinement=confinement or rule, elms=rule)
-        return matched(shots, meanings, kind, rules, TOLERANCES[kind], step)[0].scores["f1"]
+        tally, _ = matched(shots, meanings, kind, rules, TOLERANCES[kind], step)
+        return tally.scores["f1"]
 
     return max(candidate_rules(kind, step), key=f1)
 

@@ -3,6 +3,7 @@
 It is causal, so it also runs as a stream; with `delay: offline` it looks both ways instead.
 """
 
+from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +19,7 @@ from shotflow.shots.shot import UNLABELLED, Array
 from shotflow.state.features import MEMORIES, feature_count, shot_features
 from shotflow.state.network import StateNetwork, class_weights, labels_at
 from shotflow.state.recipe import LabelledShot, StateRecipe
+from shotflow.state.stepper import Stepper
 
 RESIDUAL = 0.5  # each layer adds this share of its output, which keeps a deep stack stable
 WARM_UP = 3 * int(MEMORIES[-1])  # strides before a segment that settle its trailing means
@@ -95,6 +97,10 @@ class FastNetwork(StateNetwork):
     def decide(self, inputs: Array, decisions: Array) -> Tensor:
         features = shot_features(inputs, self.recipe.stride, self.recipe.offline)
         return self(self.tensor(features)[None])[0, self.tensor(decisions)]
+
+    def stepper(self) -> Stepper:
+        # Found by name, so that an edit to the compiled stream does not rerun training.
+        return resolve_name("shotflow.state.realtime.fast_stepper:FastStepper")(self)
 
     def _segment(self, shot: LabelledShot, rng: np.random.Generator) -> tuple[Array, Array]:
         """A random segment's features and labels, with its speed, contrast and offset changed."""

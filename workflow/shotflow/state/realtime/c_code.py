@@ -25,27 +25,11 @@ def _call(command: list[str]) -> None:
 
 def generate(onnx: Path, out: Path) -> None:
     """One file, with the weights in it and no use of the heap."""
-    options = [
-        "--model-name",
-        FUNCTION,
-        "--large-weight-threshold",
-        "0",
-        "--large-temp-threshold",
-        "0",
-    ]
+    generator = [sys.executable, "-m", "emx_onnx_cgen", "compile", "--model-name", FUNCTION]
+    one_file_and_no_heap = ["--large-weight-threshold", "0", "--large-temp-threshold", "0"]
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "step.c")
-        _call(
-            [
-                sys.executable,
-                "-m",
-                "emx_onnx_cgen",
-                "compile",
-                str(onnx.absolute()),
-                str(source),
-                *options,
-            ]
-        )
+        _call([*generator, str(onnx.absolute()), str(source), *one_file_and_no_heap])
         shutil.copyfile(source, out)
 
 
@@ -56,9 +40,8 @@ def compiled(source: Path, output_sizes: list[int]) -> Iterator[Callable[..., li
         raise ShotflowError("the C is checked before it is written, which needs a compiler, `cc`")
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "step.so")
-        _call(
-            [compiler, "-O2", "-shared", "-fPIC", str(source.absolute()), "-o", str(library), "-lm"]
-        )
+        as_library = ["-O2", "-shared", "-fPIC", "-o", str(library)]
+        _call([compiler, *as_library, str(source.absolute()), "-lm"])
         function = getattr(ctypes.CDLL(str(library)), FUNCTION)
 
         def run(*inputs: Array) -> list[Array]:

@@ -1,17 +1,31 @@
-"""The stream's ways into its kernels. A stride takes one call, since calls are slow."""
+"""Calls from Python into the stream's compiled loops, at the least cost that Numba allows."""
 
 from collections.abc import Callable
+from functools import cache, partial
+from types import BuiltinFunctionType
 from typing import Any
 
-import numpy as np
+import numba
 from numba import njit, typeof, types
 from numba.experimental import structref
 
-from shotflow.shots.shot import Array
 from shotflow.sources import source_hash
-from shotflow.state.events.tracker import advance_trackers
-from shotflow.state.features import kernel
-from shotflow.state.realtime.kernels import conclude, condition, decide, watch
+
+
+@cache
+def kernels_hash() -> str:
+    """The fast stepper imports every loop of the stream, and every constant that they use."""
+    return source_hash("shotflow.state.realtime.fast_stepper")[:16]
+
+
+def entry(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls, and keep the machine code for the next process.
+
+    Numba's cache misses an edit to a loop in another file. It names its files after the
+    function, so the hash of all the loops goes into that name.
+    """
+    function.__qualname__ += f"_{kernels_hash()}"
+    return njit(cache=True)(function)
 
 
 @structref.register
@@ -19,49 +33,30 @@ class _BoxType(types.StructRef):
     pass
 
 
-class _Box(structref.StructRefProxy):
-    """All the stream's arrays behind one pointer. As arguments, each is converted on each call."""
+class Box(structref.StructRefProxy):
+    """Many arrays behind one pointer. As arguments, each would be converted on each call."""
+
+    contents: Any
 
 
-structref.define_proxy(_Box, _BoxType, ["parts"])
+structref.define_proxy(Box, _BoxType, ["contents"])
 
 
-@njit(cache=True)
-def _pack(parts: Any) -> Any:
-    return _Box(parts)  # type: ignore[call-arg]
+@entry
+def boxed(contents: Any) -> Box:
+    return Box(contents)  # type: ignore[call-arg]
 
 
-@kernel(cache=False)
-def _all_stages(parts: Any, samples: Array, rows: Array) -> int:
-    conditioning, watching, network, temperature, tracking = parts
-    condition(samples, conditioning)
-    watch(watching)
-    decide(conditioning.scaled, watching.verdicts, *network, rows)
-    conclude(rows, temperature, watching.verdicts, conditioning.scaled, watching.stride)
-    return advance_trackers(rows, *tracking)
+def bind(function: Any, box: Box, *examples: Any) -> Callable[..., Any]:
+    """An `entry` with `box` as its first argument, for other arguments like the `examples`.
 
-
-def _cached(source: str) -> tuple[Any, Any]:
-    """Numba's cache misses an edit to a kernel in another file, but not a changed closure."""
-
-    @njit(cache=True)
-    def one_stride(box: Any, samples: Array, out: Array) -> int:
-        _ = source
-        return _all_stages(box.parts, samples, out.reshape(1, -1))
-
-    @njit(cache=True)
-    def many_strides(scaled: Array, verdicts: Array, network: Any, logits: Array) -> None:
-        _ = source
-        decide(scaled, verdicts, *network, logits)
-
-    return one_stride, many_strides
-
-
-_one_stride, decide_strides = _cached(source_hash(__name__))
-
-
-def bind(parts: tuple[Any, ...]) -> tuple[Callable[[Any, Array, Array], int], Any]:
-    """The kernel, and the box to call it with. It checks no types, so the caller must."""
-    box = _pack(parts)
-    arrays = (typeof(np.empty(shape, np.float32)) for shape in ((1, 1), 1))
-    return _one_stride.compile((typeof(box), *arrays)), box
+    The result checks no types, so its caller must.
+    """
+    # Numba does not document that `compile` returns the machine code's own entry point.
+    machine_code = function.compile((typeof(box), *map(typeof, examples)))
+    if not isinstance(machine_code, BuiltinFunctionType):
+        raise RuntimeError(
+            f"the stream cannot call its compiled code in Numba {numba.__version__}: "
+            "install the version in envs/constraints.txt"
+        )
+    return partial(machine_code, box)

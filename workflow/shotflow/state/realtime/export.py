@@ -10,13 +10,17 @@ import torch
 from torch import Tensor
 
 from shotflow.errors import ShotflowError
-from shotflow.models.export.write import Runner, accept, onnx_runner, probe, trace, write_graph
+from shotflow.models.export.probe import probe
+from shotflow.models.export.write import Runner, accept, onnx_runner, trace, write_graph
 from shotflow.owned import require_replaceable, writing
+from shotflow.shots.shot import Array
 from shotflow.state.models.fast import FastNetwork
 from shotflow.state.realtime.c_code import compiled, generate
-from shotflow.state.realtime.conditioning import raw_conversions, timing_and_taps
+from shotflow.state.realtime.cleaning import raw_conversions
 from shotflow.state.realtime.graphs import StateShot, StateWindows
+from shotflow.state.realtime.resampling import timing_of
 from shotflow.state.realtime.step import StateStep
+from shotflow.state.recipe import StateRecipe
 from shotflow.state.windowed import WindowNetwork
 
 if TYPE_CHECKING:
@@ -27,33 +31,52 @@ def _whole_shot(model: StateModel, out: Path) -> dict[Path, float]:
     def logits(strides: Tensor) -> Tensor:
         return model.network.decide(strides.flatten(0, 1).numpy(), np.arange(len(strides)))
 
-    graph, row = StateShot(model.card, model.network), (model.recipe.stride,)
-    return write_graph(graph, out / "shot.onnx", ["probabilities"], row, (300, 1501), logits)
+    return write_graph(
+        StateShot(model.card, model.network),
+        out / "shot.onnx",
+        outputs=["probabilities"],
+        row_shape=(model.recipe.stride,),
+        counts=(300, 1501),
+        own_outputs=logits,
+    )
 
 
 def _windows(model: StateModel, out: Path) -> dict[Path, float]:
     def logits(windows: Tensor) -> Tensor:
         return model.network(windows.mT)
 
-    graph, row = StateWindows(model.card, model.network), (model.recipe.window,)
-    return write_graph(graph, out / "windows.onnx", ["probabilities"], row, (2, 3), logits)
+    return write_graph(
+        StateWindows(model.card, model.network),
+        out / "windows.onnx",
+        outputs=["probabilities"],
+        row_shape=(model.recipe.window,),
+        counts=(2, 3),
+        own_outputs=logits,
+    )
+
+
+def _raw_probe(recipe: StateRecipe, factor: int) -> Array:
+    """900 strides of raw samples. The last third has a wild one, a gap, and a stuck channel."""
+    # Drawn on the grid, so that the filter leaves the probe its fluctuations.
+    values = probe(recipe, 900 * recipe.stride, seed=0).repeat(factor, 0)
+    gains, offsets = raw_conversions(recipe)
+    raw = ((values - offsets) / gains).astype(np.float32)
+    stride = recipe.stride * factor
+    raw[600 * stride, 0] = 1e30
+    raw[650 * stride : 670 * stride, -1] = np.nan
+    raw[700 * stride : 800 * stride, 0] = raw[700 * stride, 0]
+    return raw
 
 
 def _step(model: StateModel, out: Path, with_c: bool) -> dict[Path, float]:
+    assert isinstance(model.network, FastNetwork)
     recipe, stream = model.recipe, model.stream()
     factor = stream.rate / recipe.preprocessing.rate
     if abs(factor - round(factor)) > 1e-4 * factor or round(factor) < 1:
         raise ShotflowError("the step needs a raw rate that is a multiple of preprocessing.rate")
-    timing, taps = timing_and_taps(recipe, stream.rate)
-    graph = StateStep(model.card, model.network, timing, torch.from_numpy(taps.copy()))
-    # Drawn on the grid, so that the filter leaves the probe its fluctuations.
-    values = probe(recipe, 900 * recipe.stride, 0).repeat(timing.factor, 0)
-    gains, offsets = raw_conversions(recipe)
-    raw = ((values - offsets) / gains).astype(np.float32)
-    # The last third holds faults: a wild sample, a gap, and a channel that sticks.
-    raw[600 * stream.stride, 0] = 1e30
-    raw[650 * stream.stride : 670 * stream.stride, -1] = np.nan
-    raw[700 * stream.stride : 800 * stream.stride, 0] = raw[700 * stream.stride, 0]
+    timing = timing_of(recipe, stream.rate)
+    graph = StateStep(model.card, model.network, timing)
+    raw = _raw_probe(recipe, timing.factor)
     wanted, strides = stream.step(raw), raw.reshape(-1, stream.stride, raw.shape[1])
     start = np.zeros(sum(graph.sizes), np.float32)
 
@@ -66,7 +89,7 @@ def _step(model: StateModel, out: Path, with_c: bool) -> dict[Path, float]:
 
     path, example = out / "step.onnx", {"samples": strides[0], "state": start}
     with torch.no_grad(), writing(path) as partial:
-        trace(graph, partial, example, ["probabilities", "valid", "next_state"], None)
+        trace(graph, partial, example, ["probabilities", "valid", "next_state"], axis=None)
         errors = {path: check(path, onnx_runner(partial))}
     if with_c:
         with writing(out / "step.c") as partial:

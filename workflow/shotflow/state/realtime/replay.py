@@ -1,5 +1,6 @@
 """Play a recorded shot through the stream, a stride at a time, and time each decision."""
 
+import math
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +12,14 @@ from shotflow.shots.resample import sample_at
 from shotflow.shots.shot import Array, Shot
 from shotflow.state.events.tracker import Event
 from shotflow.state.model import StateModel
-from shotflow.state.realtime.conditioning import raw_conversions
+from shotflow.state.realtime.cleaning import raw_conversions
 
 PERCENTILES = (50, 90, 99, 99.9, 100)
+LONGEST_BAR = 40  # characters
+
+
+def _bin_edges(values: Array, count: int) -> Array:
+    return np.geomspace(values.min(), values.max() * 1.001, count)
 
 
 @dataclass(frozen=True)
@@ -29,23 +35,22 @@ class Replay:
 
     def __str__(self) -> str:
         microseconds = 1e6 * self.latencies
-        values = np.percentile(microseconds, PERCENTILES)
-        edges = np.geomspace(microseconds.min(), microseconds.max() * 1.001, 13)
-        counts = np.histogram(microseconds, edges)[0]
+        percentiles = [f"p{p:g} {np.percentile(microseconds, p):.1f}" for p in PERCENTILES]
+        late = (self.latencies > self.deadline).mean()
         lines = [
             f"{len(self.probabilities)} decisions, {len(self.events)} events; "
             f"greatest difference from predict: {self.difference:.1e}",
-            "latency (us): "
-            + ", ".join(
-                f"p{p:g} {value:.1f}" for p, value in zip(PERCENTILES, values, strict=True)
-            ),
-            f"{(self.latencies > self.deadline).mean():.2%} took over {1e6 * self.deadline:g} us",
+            "latency (us): " + ", ".join(percentiles),
+            f"{late:.2%} took over {1e6 * self.deadline:g} us",
         ]
-        bars = ["#" * int(np.ceil(40 * count / counts.max())) for count in counts]
-        rows = zip(edges[1:], counts, bars, strict=True)
-        return "\n".join(lines + [f"  < {edge:8.1f} us {n:7d} {bar}" for edge, n, bar in rows])
+        counts, edges = np.histogram(microseconds, _bin_edges(microseconds, 13))
+        for count, edge in zip(counts, edges[1:], strict=True):
+            bar = "#" * math.ceil(LONGEST_BAR * count / counts.max())
+            lines.append(f"  < {edge:8.1f} us {count:7d} {bar}")
+        return "\n".join(lines)
 
     def plot(self, path: Path) -> None:
+        """Draw the latencies to `path`. It never replaces a file that shotflow did not write."""
         import matplotlib as mpl
 
         from shotflow.report.style import STYLE, legend_below, panels
@@ -53,8 +58,7 @@ class Replay:
         with mpl.rc_context(STYLE), writing(path) as partial:
             figure, axes = panels(1, 1, 2.2)
             microseconds = 1e6 * self.latencies
-            edges = np.geomspace(microseconds.min(), microseconds.max() * 1.001, 60)
-            axes[0, 0].hist(microseconds, edges, log=True)
+            axes[0, 0].hist(microseconds, _bin_edges(microseconds, 60), log=True)
             axes[0, 0].axvline(1e6 * self.deadline, color="black", linestyle="--", label="stride")
             axes[0, 0].set(xlabel="latency (us)", ylabel="decisions", xscale="log")
             legend_below(figure)
@@ -76,6 +80,7 @@ def raw_samples(model: StateModel, shot: Shot) -> tuple[Array, float, float]:
 
 
 def replay(model: StateModel, shot: Shot) -> Replay:
+    """Stream a shot that `model.read` gave, and compare the answers with those of `predict`."""
     predicted = model.run(shot).columns
     samples, rate, start = raw_samples(model, shot)
     stream = model.stream(rate, start)
@@ -94,5 +99,9 @@ def replay(model: StateModel, shot: Shot) -> Replay:
     count = min(len(streamed), len(whole))
     difference = np.nanmax(np.abs(streamed[:count] - whole[:count]), initial=0)
     return Replay(
-        np.array(latencies), stream.stride / rate, probabilities, events, float(difference)
+        latencies=np.array(latencies),
+        deadline=stream.stride / rate,
+        probabilities=probabilities,
+        events=events,
+        difference=float(difference),
     )

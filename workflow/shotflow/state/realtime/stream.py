@@ -1,167 +1,137 @@
-"""Classify raw samples as they arrive, in constant memory."""
+"""Classify raw samples as they arrive."""
 
+import logging
 import math
 from collections import deque
-from typing import Any
 
 import numpy as np
-import torch
 
 from shotflow.datasets.limits.refusals import rate_problem
 from shotflow.errors import ShotflowError
-from shotflow.models.network import Network
 from shotflow.shots.shot import Array
 from shotflow.state.card import StateCard
-from shotflow.state.events.tracker import Event, tracker_of
-from shotflow.state.features import new_memory
-from shotflow.state.models.fast import RESIDUAL, FastNetwork
-from shotflow.state.realtime import kernels
-from shotflow.state.realtime.compiled import bind, decide_strides
-from shotflow.state.realtime.conditioning import CHUNK, new_state
-from shotflow.state.windowed import WindowNetwork
+from shotflow.state.events.tracker import Event, decision_step, tracker_of
+from shotflow.state.network import StateNetwork
+from shotflow.state.realtime.joining import join
+from shotflow.state.realtime.parity import require_parity
+from shotflow.state.realtime.resampling import CHUNK, timing_of
+from shotflow.state.realtime.stages import new_stages
+from shotflow.state.recipe import StateRecipe
+from shotflow.state.stepper import RepeatingStepper, Stepper
+
+logger = logging.getLogger(__name__)
 
 KEPT_EVENTS = 1024
+ROUNDING = 1e-6  # of a raw sample; a stride that is this near a whole number of them is whole
 
 
-class FastSteps:
-    """The fast network's weights and state, as `kernels.decide` takes them."""
+def _checked_rate(recipe: StateRecipe, rate: float | None) -> float:
+    rate = rate or max(recipe.raw_rates)
+    fastest = int(np.argmax(recipe.raw_rates))
+    if problem := rate_problem(rate, recipe.limits[fastest], recipe):
+        raise ShotflowError(f"{list(recipe.signals.inputs)[fastest]} {problem}")
+    return rate
 
-    def __init__(self, network: FastNetwork) -> None:
-        width, memory, layers = network.params.width, network.params.memory, len(network.layers)
-        lstm, features = network.lstm.state_dict(), network.stem.in_features
-        convolutions: list[Any] = list(network.layers)
-        dense = [
-            (network.stem.weight, network.stem.bias),
-            # The kernel puts the present before the past.
-            *((layer.weight.roll(width, 1), layer.bias) for layer in convolutions),
-            (
-                torch.cat([lstm["weight_ih_l0"], lstm["weight_hh_l0"]], 1),
-                lstm["bias_ih_l0"] + lstm["bias_hh_l0"],
-            ),
-            (network.head.weight, network.head.bias),
-        ]
-        self.state = (
-            (network.recipe.stride, features, width, layers, memory, RESIDUAL),
-            np.zeros(1, np.int64),
-            torch.cat([torch.cat([bias, weight.T.flatten()]) for weight, bias in dense]).numpy(),
-            new_memory(network.n_inputs),
-            np.zeros((2**layers - 1, width), np.float32),
-            np.zeros((2, memory), np.float32),
-            np.zeros((3, max(features, 2 * width + 4 * memory)), np.float32),
+
+def _checked_stepper(network: StateNetwork) -> Stepper:
+    if network.recipe.offline:
+        raise ShotflowError("this model sees whole shots: train one with a numeric delay")
+    is_built_in = type(network).__module__.startswith("shotflow.")  # the tests check those
+    if not is_built_in:
+        require_parity(network)
+    stepper = network.stepper()
+    if isinstance(stepper, RepeatingStepper) and stepper.look_back is None:
+        logger.warning(
+            "%s defines neither `look_back` nor `stepper`, so its stream keeps the whole shot, "
+            "and each step takes longer than the last",
+            type(network).__name__,
         )
-
-    def __call__(self, scaled: Array, verdicts: Array, logits: Array) -> None:
-        decide_strides(scaled, verdicts, self.state, logits)
-
-
-class WindowSteps:
-    """A window network, run on its whole window again for each decision."""
-
-    def __init__(self, network: WindowNetwork) -> None:
-        self.network, self.stride = network, network.recipe.stride
-        self.kept = -(-network.recipe.window // self.stride)  # strides
-        self.past = np.empty((0, network.n_inputs), np.float32)
-
-    def __call__(self, scaled: Array, verdicts: Array, logits: Array) -> None:
-        seen = verdicts[: len(logits)] != kernels.SKIPPED
-        if not seen.any():
-            return
-        new = scaled[: len(logits) * self.stride][seen.repeat(self.stride)]
-        inputs = np.concatenate([self.past, new])
-        decisions = len(self.past) // self.stride + np.arange(seen.sum())
-        logits[seen] = self.network.decide(inputs, decisions).numpy()
-        self.past = inputs[-self.kept * self.stride :]
+    return stepper
 
 
 class Stream:
-    """Made by `model.stream()`. Each decision describes the instant one label delay back."""
+    """A real-time classifier, which `model.stream()` makes.
 
-    def __init__(self, card: StateCard, network: Network, rate: float | None, start: float) -> None:
-        recipe, settings = card.recipe, card.recipe.preprocessing
-        if recipe.offline:
-            raise ShotflowError("this model sees whole shots: train one with a numeric delay")
-        if not isinstance(network, FastNetwork | WindowNetwork):
-            raise ShotflowError(f"the {card.family} family cannot run as a stream")
-        self.rate = rate or max(recipe.raw_rates)
-        """Raw samples a second, on every channel."""
-        fastest = int(np.argmax(recipe.raw_rates))
-        if problem := rate_problem(self.rate, recipe.limits[fastest], recipe):
-            raise ShotflowError(f"{list(recipe.signals.inputs)[fastest]} {problem}")
-        self._conditioning, self._watching = new_state(recipe, self.rate)
-        self._scaled, self._verdicts = self._conditioning.scaled, self._watching.verdicts
-        factor, ratio = self._conditioning.timing.factor, self._conditioning.timing.ratio
+    Decision n describes the instant `first_time + n * interval`, one label delay before its last
+    sample.
 
-        self.classes, self._stride = recipe.outputs, recipe.stride
-        self.stride = math.ceil(recipe.stride * factor * ratio - 1e-6)
-        """Raw samples from one decision to the next, rounded up."""
-        self._whole = (
-            self.stride if abs(self.stride - recipe.stride * factor * ratio) < 1e-6 else -1
-        )
-        self._channels = channels = network.n_inputs
-        self._decide = (
-            FastSteps(network) if isinstance(network, FastNetwork) else WindowSteps(network)
-        )
-        self._temperature, self._decisions = card.calibration.temperature, 0
+    Args:
+        card: The saved model's card.
+        network: Its network, which must be causal.
+        rate: The raw samples a second, or None for that of the training files.
+        start: The time of the first sample, in seconds.
 
-        self.interval = recipe.stride / settings.rate
-        """Seconds from one decision to the next."""
-        self.first_time = start + (recipe.stride - recipe.delay - 1 / factor) / settings.rate
-        """The instant that the first decision describes. With a delay, it is before `start`."""
-        self._early = recipe.delay // recipe.stride  # decisions about instants before the start
-        self._tracker = tracker_of(card, self.first_time + self._early * self.interval)
+    Attributes:
+        classes: The names of the classes, in the order of the probabilities.
+        rate: Raw samples a second, on every channel.
+        stride: Raw samples from one decision to the next, rounded up.
+        interval: Seconds from one decision to the next.
+        first_time: The instant that the first decision describes. With a delay, it is before
+            the first sample.
+        events: Events as they are confirmed. Pop them, since only the latest 1024 are kept.
+    """
+
+    def __init__(
+        self, card: StateCard, network: StateNetwork, rate: float | None, start: float
+    ) -> None:
+        recipe = card.recipe
+        stepper = _checked_stepper(network)
+        self.rate = _checked_rate(recipe, rate)
+        timing = timing_of(recipe, self.rate)
+
+        self.classes = recipe.outputs
+        self.stride = math.ceil(timing.raw_stride - ROUNDING)
+        self.interval = decision_step(recipe)
+        first_described = recipe.stride - recipe.delay - 1 / timing.factor  # in grid samples
+        self.first_time = start + first_described / recipe.preprocessing.rate
         self.events: deque[Event] = deque(maxlen=KEPT_EVENTS)
-        """Events as they are confirmed. Pop them; only the latest are kept."""
-        self._quick_shape = (-1, -1)
-        # Run on nothing, so that the kernels compile now and not at the first sample.
-        nothing = self._advance(np.empty((0, channels), np.float32))
-        if isinstance(self._decide, FastSteps):
-            self._decide(self._scaled, self._verdicts, nothing)
-            self._blank = np.zeros(len(self.classes), np.float32)
-            self._changes = self._tracker.changes
-            tracking = (*self._tracker.arrays, self._changes)
-            inputs = (self._conditioning, self._watching)
-            parts = (*inputs, self._decide.state, self._temperature, tracking)
-            self._one_stride, self._box = bind(parts)
-            self._quick_shape = (self._whole, channels)
-        self._finish(nothing)
+
+        early = recipe.delay // recipe.stride  # decisions about instants before the start
+        self._tracker = tracker_of(card, self.first_time + early * self.interval)
+        temperature = card.calibration.temperature
+        self._stages = new_stages(recipe, timing, temperature, self._tracker.decoder)
+        self._advance = join(self._stages, stepper)
+
+        self._channels = network.n_inputs
+        is_whole = abs(self.stride - timing.raw_stride) < ROUNDING
+        self._stride_shape = (self.stride, self._channels) if is_whole else None
+        self._no_answer = np.full(len(self.classes), np.nan, np.float32)
 
     def step(self, samples: Array) -> Array:
-        """Take raw samples (time, channel), in the files' units, and return class probabilities.
+        """Take the next raw samples, and return the decisions that they complete.
 
-        One stride of samples gives one vector. Any other number gives (decision, class), with a
-        row for each stride that it completes. A decision is NaN while an input is missing,
-        dead, stuck, railed or wild.
+        Args:
+            samples: An array (time, channel) of any length, in the units of the training files
+                and the order of `model.inputs`.
+
+        Returns:
+            The probability of each class. One stride of samples gives one vector. Any other
+            number gives (decision, class), with a row for each stride that it completes.
+            A decision is NaN while an input is missing, dead, stuck, railed or wild.
         """
+        # The compiled code checks neither the type of its arrays nor their shape.
         samples = np.ascontiguousarray(samples, np.float32)
-        if samples.shape == self._quick_shape and self._decisions >= self._early:
-            probabilities = self._blank.copy()  # quicker than np.empty
-            self._decisions += 1
-            if found := self._one_stride(self._box, samples, probabilities):
-                self.events.extend(self._tracker.events(self._changes[:found]))
+        if samples.shape == self._stride_shape:
+            probabilities = self._no_answer.copy()
+            changes = self._advance(samples, probabilities)
+            if changes:
+                self._add_events(changes)
             return probabilities
         if samples.ndim != 2 or samples.shape[1] != self._channels:
             raise ShotflowError(
                 f"step takes an array of shape (time, {self._channels}), not {samples.shape}"
             )
-        if len(samples) > CHUNK:
-            pieces = range(0, len(samples), CHUNK)
-            rows = np.concatenate([self._advance(samples[at : at + CHUNK]) for at in pieces])
-        else:
-            rows = self._advance(samples)
-        return rows[0] if len(samples) == self._whole else rows
+        if len(samples) <= CHUNK:
+            return self._step_chunk(samples)
+        starts = range(0, len(samples), CHUNK)
+        return np.concatenate([self._step_chunk(samples[at : at + CHUNK]) for at in starts])
 
-    def _advance(self, samples: Array) -> Array:
-        kernels.condition(samples, self._conditioning)
-        count = kernels.watch(self._watching)
-        rows = np.empty((count, len(self.classes)), np.float32)
-        if count:
-            self._decide(self._scaled, self._verdicts, rows)
-            self._finish(rows)
-        return rows
+    def _step_chunk(self, samples: Array) -> Array:
+        changes = self._advance(samples, self._no_answer.copy())
+        if changes:
+            self._add_events(changes)
+        strides = self._stages.counts["strides"][0]
+        return self._stages.probabilities[:strides].copy()
 
-    def _finish(self, rows: Array) -> None:
-        kernels.conclude(rows, self._temperature, self._verdicts, self._scaled, self._stride)
-        early = self._early - self._decisions
-        self._decisions += len(rows)
-        if events := self._tracker.follow(rows[early:] if early > 0 else rows):
-            self.events.extend(events)
+    def _add_events(self, changes: int) -> None:
+        self.events.extend(self._tracker.events(self._stages.changes[:changes]))
