@@ -17,11 +17,12 @@ from shotflow.errors import BadShotError
 from shotflow.models.model import Model, Prediction
 from shotflow.models.weights import save_model
 from shotflow.shots.shot import Shot, Trace
-from shotflow.state.archive import label_batch, tabulate
+from shotflow.state.archive import label_batch
 from shotflow.state.card import EventRule, StateCalibration, StateCard
 from shotflow.state.catalogue import write_catalogue
 from shotflow.state.events.tracker import tracker_of
 from shotflow.state.model import StateModel
+from shotflow.state.shot_tables import tabulate
 
 STEP, START, GAP = 50e-6, 1.0, -1
 BASE = recipe()

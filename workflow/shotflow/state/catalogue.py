@@ -1,6 +1,7 @@
 """The stage that joins an archive's batches into its catalogue."""
 
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -39,37 +40,49 @@ def _for_people(table: pa.Table) -> pa.Table:
     return pa.table(columns)
 
 
-def write_catalogue(parts: list[Path], out: Path) -> None:
-    """The long tables pass through a batch at a time."""
+def _batches(parts: list[Path], name: str) -> Iterator[pa.Table]:
+    """Each batch's part of a table. A long table need never be in memory whole."""
+    for part in parts:
+        yield parquet.read_table(part / f"{name}.parquet")
 
-    def tables(name: str) -> map:
-        return map(parquet.read_table, (part / f"{name}.parquet" for part in parts))
 
-    for name in ("shots", "h_modes", "events"):
-        schema = parquet.read_schema(parts[0] / f"{name}.parquet")
-        with atomic(out / f"{name}.parquet") as file, parquet.ParquetWriter(file, schema) as writer:
-            for table in tables(name):
-                writer.write_table(table)
+def _write_parquet(parts: list[Path], name: str, out: Path) -> None:
+    schema = parquet.read_schema(parts[0] / f"{name}.parquet")
+    with atomic(out / f"{name}.parquet") as file, parquet.ParquetWriter(file, schema) as writer:
+        for table in _batches(parts, name):
+            writer.write_table(table)
 
+
+def _write_intervals(parts: list[Path], out: Path) -> None:
     schema = SCHEMAS["intervals"].append(pa.field("labelled_by", TEXT))
     with atomic(out / "intervals.csv") as file:
         with csv.CSVWriter(file, schema) as writer:
-            for table in map(_for_people, tables("intervals")):
-                writer.write_table(
-                    table.append_column("labelled_by", pa.repeat("model", len(table)))
-                )
+            for table in _batches(parts, "intervals"):
+                authors = pa.repeat("model", len(table))
+                writer.write_table(_for_people(table).append_column("labelled_by", authors))
         write_text(StudyFolder(out).intervals_hash, sha256(file))
 
-    shots = pa.concat_tables(tables("shots"))
-    waiting = shots.filter(compute.invert(shots["has_labels"])).sort_by("confidence")
-    suspects = pa.concat_tables(tables("suspect_labels"))
+
+def _write_csv(table: pa.Table, path: Path) -> None:
+    with atomic(path) as file:
+        csv.write_csv(_for_people(table), file)
+
+
+def write_catalogue(parts: list[Path], out: Path) -> None:
+    """Join the folders that `label_batch` wrote into the catalogue in `out`."""
+    for name in ("shots", "h_modes", "events"):
+        _write_parquet(parts, name, out)
+    _write_intervals(parts, out)
+
+    shots = pa.concat_tables(_batches(parts, "shots"))
+    unlabelled = shots.filter(compute.invert(shots["has_labels"])).sort_by("confidence")
+    label_next = unlabelled.select(["shot", "confidence", "outside_training"])
+    _write_csv(label_next, out / "label_next.csv")
+
+    suspects = pa.concat_tables(_batches(parts, "suspect_labels"))
     longest_first = compute.sort_indices(compute.subtract(suspects["start"], suspects["end"]))
-    for name, table in (
-        ("label_next", waiting.select(["shot", "confidence", "outside_training"])),
-        ("suspect_labels", suspects.take(longest_first)),
-    ):
-        with atomic(out / f"{name}.csv") as file:
-            csv.write_csv(_for_people(table), file)
-    failed, unlike = (compute.count(shots[name]) for name in ("error", "unlike_training"))
+    _write_csv(suspects.take(longest_first), out / "suspect_labels.csv")
+
+    failed, unlike = compute.count(shots["error"]), compute.count(shots["unlike_training"])
     logger.info(f"{failed} of {len(shots)} shots could not be labelled")
     logger.info(f"{unlike} are unlike the model's training shots, and are left out of the totals")

@@ -21,26 +21,29 @@ CALMEST = 0.001  # of a shot's stretches
 LEAP_MARGIN = 1.3  # on the greatest rise in one sample
 LEAP_SHOTS = 6  # with only this many, that margin is twice as wide
 LONGEST_FLOOR_WINDOW = 64  # samples
+OTHER_SIGN = 0.05  # of its peak; an input of one sign may cross zero by so much
 WITNESS_ON = 0.25  # of the witness's usual peak
 WITNESS_STEADINESS = 0.5  # while it is on, a witness's usual level is above this share of its peak
 
 
-def _wait(seen: TrainingInput, limits: InputLimits, recipe: StateRecipe) -> int | None:
+def _samples_until_stuck(
+    seen: TrainingInput, limits: InputLimits, recipe: StateRecipe
+) -> int | None:
     """The samples for which an input must stay still to count as stuck."""
     lengths = seen.still_lengths(limits)
-    longest = [length.max(initial=0) for length in lengths]
+    longest = [of_shot.max(initial=0) for of_shot in lengths]
     # A railed detector is common enough in a few shots that it must not set the limit.
     wait = stuck_wait(np.quantile(longest, 0.9, method="lower"), recipe)
     if wait is None or not recipe.causal:
         return wait
     # Until a fault is confirmed, a causal model judges it as plasma. So confirm within the
     # label delay, or as soon after as leaves nearly all the training rows their answers.
-    sound = np.concatenate(lengths)
-    sound = sound[sound >= FLOOR_SAMPLES]
-    sound = sound[sound < wait]
+    pauses = np.concatenate(lengths)
+    pauses = pauses[(pauses >= FLOOR_SAMPLES) & (pauses < wait)]
     allowed = LOST_SHARE * sum(map(len, seen.shots)) / len(recipe.signals.inputs)
     for shorter in range(max(recipe.delay, FLOOR_SAMPLES), wait):
-        if (sound[sound >= shorter] - shorter + 1 + recipe.blind_span).sum() <= allowed:
+        lost_rows = pauses[pauses >= shorter] - shorter + 1 + recipe.blind_span
+        if lost_rows.sum() <= allowed:
             return shorter
     return wait
 
@@ -52,15 +55,14 @@ def _tremor_share(shots: list[Array], tremor: float, wait: int) -> float:
         count = (len(values) - 1) // wait * wait
         change = np.abs(np.diff(values))[:count].reshape(-1, wait).max(1, initial=0)
         level = np.abs(values[1 : count + 1]).reshape(-1, wait).max(1, initial=0)
-        if (moved := (change > tremor) & (level > 0)).any():
+        moved = (change > tremor) & (level > 0)
+        if moved.any():
             calmest.append(np.quantile(change[moved] / level[moved], CALMEST))
     calm = float(np.quantile(calmest, 0.1, method="lower")) if calmest else 0.0
     # A signal that swings about zero has no level for its changes to be a share of.
-    return (
-        share_for_few_shots(CALM_SHARE, len(shots)) * min(calm, GREATEST_CALM)
-        if calm > LEAST_ROUGHNESS
-        else 0.0
-    )
+    if calm > LEAST_ROUGHNESS:
+        return share_for_few_shots(CALM_SHARE, len(shots)) * min(calm, GREATEST_CALM)
+    return 0.0
 
 
 def _leap(shots: list[Array]) -> float | None:
@@ -70,15 +72,22 @@ def _leap(shots: list[Array]) -> float | None:
 
 
 def _polarity(grids: list[Array], column: int) -> int:
+    """1 for an input that stays positive, -1 for one that stays negative, and otherwise 0."""
     values = np.concatenate([grid[:, column] for grid in grids])
     low, high = np.nanquantile(values, [LOST_SHARE, 1 - LOST_SHARE])
-    return 1 if low > -0.05 * high else -1 if high < -0.05 * low else 0
+    if low > -OTHER_SIGN * high:
+        return 1
+    if high < -OTHER_SIGN * low:
+        return -1
+    return 0
 
 
 def _witnesses(grids: list[Array], column: int) -> list[tuple[int, float]]:
     """Other inputs that mark a plasma as the current does, steadiest first, and when each is on."""
     found = []
-    for witness in (other for other in range(grids[0].shape[1]) if other != column):
+    for witness in range(grids[0].shape[1]):
+        if witness == column:
+            continue
         sizes = [np.nan_to_num(np.abs(grid[:, witness])) for grid in grids]
         above = WITNESS_ON * float(np.median([size.max() for size in sizes]))
         if all(size.max() > above for size in sizes):
@@ -89,6 +98,7 @@ def _witnesses(grids: list[Array], column: int) -> list[tuple[int, float]]:
 
 
 def _with_floor(seen: TrainingInput, limits: InputLimits, recipe: StateRecipe) -> InputLimits:
+    """Add the level under which the input counts as dead."""
     window = int(np.clip(recipe.delay, FLOOR_SAMPLES, LONGEST_FLOOR_WINDOW))
     thinned = [grid[:: seen.thinning] for grid in seen.grids]
     polarity = _polarity(thinned, seen.column)
@@ -111,7 +121,7 @@ def _with_floor(seen: TrainingInput, limits: InputLimits, recipe: StateRecipe) -
 
 def diagnostic_limits(seen: TrainingInput, limits: InputLimits, recipe: StateRecipe) -> InputLimits:
     """Add the tests for a stuck, dead or foreign diagnostic to an input's limits."""
-    wait = _wait(seen, limits, recipe)
+    wait = _samples_until_stuck(seen, limits, recipe)
     if wait:
         limits = limits.changed(stuck_after=wait / recipe.preprocessing.rate)
     # A detector may read zero outside the plasma, and still be dead inside it.

@@ -18,24 +18,27 @@ def confusion(truth: Array, predicted: Array, classes: int) -> Array:
 
 
 def by_shot(rows: dict[str, Array]) -> Array:
-    """A confusion matrix a shot."""
+    """One confusion matrix for each shot."""
     classes = rows["predicted"].shape[1]
     return np.array([confusion(truth, p.argmax(1), classes) for truth, p in per_shot(rows)])
 
 
 def by_class(matrix: Array) -> dict[str, Array]:
     """NaN for a class that is neither true nor predicted anywhere. Takes stacks of matrices."""
-    hits, true, said = matrix.diagonal(0, -2, -1), matrix.sum(-1), matrix.sum(-2)
-    seen = np.where(true + said > 0, 1.0, np.nan)
-    return {
-        "f1": seen * 2 * hits / np.maximum(true + said, 1),
-        "precision": seen * hits / np.maximum(said, 1),
-        "recall": seen * hits / np.maximum(true, 1),
+    hits, true, predicted = matrix.diagonal(0, -2, -1), matrix.sum(-1), matrix.sum(-2)
+    scores = {
+        "f1": 2 * hits / np.maximum(true + predicted, 1),
+        "precision": hits / np.maximum(predicted, 1),
+        "recall": hits / np.maximum(true, 1),
     }
+    occurs = true + predicted > 0
+    return {name: np.where(occurs, values, np.nan) for name, values in scores.items()}
 
 
 def _macro(values: Array) -> Array:
-    return np.asarray(np.nansum(values, -1) / np.maximum((~np.isnan(values)).sum(-1), 1))
+    """The mean over the classes that occur, or zero if none does."""
+    occurring = (~np.isnan(values)).sum(-1)
+    return np.asarray(np.nansum(values, -1) / np.maximum(occurring, 1))
 
 
 def macro_f1(matrix: Array) -> Array:
@@ -44,7 +47,8 @@ def macro_f1(matrix: Array) -> Array:
 
 def summary(matrix: Array) -> dict[str, float]:
     scores, total = by_class(matrix), max(matrix.sum(), 1)
-    agreed, chance = matrix.trace() / total, (matrix.sum(0) / total) @ (matrix.sum(1) / total)
+    agreed = matrix.trace() / total
+    chance = (matrix.sum(0) / total) @ (matrix.sum(1) / total)
     return {
         "macro_f1": float(_macro(scores["f1"])),
         "precision": float(_macro(scores["precision"])),

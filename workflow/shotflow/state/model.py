@@ -54,6 +54,9 @@ class StateModel(Model):
         Args:
             rate: The raw samples a second. The default is that of the training files.
             start: The time of the first sample, in seconds.
+
+        Returns:
+            A `Stream`, whose `step` takes the raw samples as they arrive.
         """
         from shotflow.state.realtime.stream import Stream
 

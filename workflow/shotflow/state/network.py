@@ -19,6 +19,7 @@ def described(recipe: StateRecipe, samples: int) -> Array:
 
 
 def labels_at(labels: Array, index: Array) -> Array:
+    """The labels of the samples `index`, with UNLABELLED for those outside the shot."""
     inside = (index >= 0) & (index < len(labels))
     result = np.full(index.shape, UNLABELLED, np.int64)
     result[inside] = labels[index[inside]]
@@ -27,7 +28,7 @@ def labels_at(labels: Array, index: Array) -> Array:
 
 def class_weights(shots: list[LabelledShot], classes: int, power: float) -> Array:
     """Weights that lift rare classes: none at power 0, to full balance at 1."""
-    counts = sum(np.bincount(s.labels[s.labels >= 0], minlength=classes) for s in shots)
+    counts = sum(np.bincount(shot.labels[shot.labels >= 0], minlength=classes) for shot in shots)
     return np.asarray((np.mean(counts) / np.maximum(counts, 1)) ** power, np.float32)
 
 
@@ -37,7 +38,16 @@ class StateNetwork(Network[LabelledShot]):
     recipe: StateRecipe
 
     def decide(self, inputs: Array, decisions: Array) -> torch.Tensor:
-        """The logits (decision, class) of the numbered decisions on one shot's inputs."""
+        """Classify one shot.
+
+        Args:
+            inputs: The shot's scaled inputs on the grid, (time, input).
+            decisions: The numbers of the decisions that are wanted. Decision j may use the
+                samples before `(j + 1) * stride`.
+
+        Returns:
+            Their logits, (decision, class).
+        """
         raise NotImplementedError
 
     @property
@@ -61,11 +71,11 @@ class StateNetwork(Network[LabelledShot]):
         """The logits for the described samples `index`. Past the end, the last sample holds."""
         if not len(index):
             return np.empty((0, self.n_outputs), np.float32)
-        made = index + self.recipe.delay
-        short = max(0, made[-1] + 1 - len(inputs))
-        padded = np.concatenate([inputs, np.repeat(inputs[-1:], short, 0)])
+        made_at = index + self.recipe.delay
+        past_end = max(0, made_at[-1] + 1 - len(inputs))
+        padded = np.concatenate([inputs, np.repeat(inputs[-1:], past_end, 0)])
         with torch.no_grad():
-            return self.decide(padded, made // self.recipe.stride).cpu().numpy()
+            return self.decide(padded, made_at // self.recipe.stride).cpu().numpy()
 
     def validation_loss(self, shots: list[LabelledShot], thinning: int = 1) -> float:
         """One minus the macro F1."""

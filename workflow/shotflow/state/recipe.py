@@ -12,6 +12,7 @@ from shotflow.shots.resample import oversampling
 from shotflow.shots.shot import Array
 from shotflow.state.config import StatePreprocessing
 
+DEFAULT_WINDOW = 16  # samples
 LONG_GAP = 64  # strides; after so many are skipped, a network's memory is out of date
 SETTLING = 32  # strides in which it then catches up
 # A model of format 1 knows only the range of each input, and its greatest change.
@@ -41,7 +42,8 @@ class StateRecipe(Recipe):
 
     @property
     def window(self) -> int:
-        return self.preprocessing.samples(self.preprocessing.window or 0) or 16
+        """The samples that a window model sees at once."""
+        return self.preprocessing.samples(self.preprocessing.window or 0) or DEFAULT_WINDOW
 
     @property
     def stride(self) -> int:
@@ -54,6 +56,7 @@ class StateRecipe(Recipe):
 
     @property
     def delay(self) -> int:
+        """The label delay in samples. An offline model has none."""
         delay = self.preprocessing.delay
         return 0 if isinstance(delay, str) else self.preprocessing.samples(delay)
 

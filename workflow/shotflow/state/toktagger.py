@@ -5,7 +5,7 @@ import logging
 import math
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from shotflow.config.labels import LabelColumns
 from shotflow.decoding import decode
@@ -28,7 +28,15 @@ DEFAULT_LABELS = {"L-mode", "H-mode", "ELM"}  # the plasma states that a new pro
 MODEL_PREFIX = "model::"
 FROM_PEOPLE = "shotflow table"
 PERSON = re.compile(rf"|manual|{FROM_PEOPLE}|[0-9a-f]{{24}}")  # the last is a user's ID
-COLUMNS = ("shot", "start", "end", "state", "labelled_by", "validated")
+
+
+class TableRow(NamedTuple):
+    shot: int
+    start: float
+    end: float
+    state: str
+    labelled_by: str
+    validated: bool
 
 
 def _annotation(row: LabelRow) -> dict[str, Any]:
@@ -38,8 +46,10 @@ def _annotation(row: LabelRow) -> dict[str, Any]:
         author = FROM_PEOPLE
     elif loose(row.author) == "model":
         author = MODEL_PREFIX + "shotflow"
+    elif "::" in row.author:
+        author = row.author
     else:
-        author = row.author if "::" in row.author else MODEL_PREFIX + row.author
+        author = MODEL_PREFIX + row.author
     confidence = number(row.confidence.replace(",", "."), ".", row.line)
     return {
         "type": "time_region",
@@ -66,7 +76,7 @@ def _to_json(source: Path, target: Path) -> None:
     )
 
 
-def _row(region: dict[str, Any]) -> tuple[Any, ...]:
+def _row(region: dict[str, Any]) -> TableRow:
     start, end = sorted([float(region["time_min"]), float(region["time_max"])])  # drawn either way
     author = str(region.get("created_by") or "")
     # Saving a sample validates all that is in it, so an unknown author of anything else is a model.
@@ -75,7 +85,7 @@ def _row(region: dict[str, Any]) -> tuple[Any, ...]:
     if not is_person and not made_by_model(author):
         author = MODEL_PREFIX + author
     state = OUR_NAMES.get(region["label"], str(region["label"]))
-    return int(region["shot_id"]), start, end, state, author, validated
+    return TableRow(int(region["shot_id"]), start, end, state, author, validated)
 
 
 def _to_table(source: Path, target: Path) -> None:
@@ -92,7 +102,8 @@ def _to_table(source: Path, target: Path) -> None:
         ) from None
     if not rows:
         raise ShotflowError(f"{source} has no time regions, which are all that can be converted")
-    write_csv(target, dict(zip(COLUMNS, zip(*rows, strict=True), strict=True)))
+    columns = zip(*rows, strict=True)
+    write_csv(target, dict(zip(TableRow._fields, columns, strict=True)))
 
 
 def convert_labels(source: Path, target: Path) -> None:

@@ -1,5 +1,6 @@
 """The paper's way: one label a window, trained supervised or inside the semi-supervised VAE."""
 
+import math
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -47,8 +48,9 @@ class WindowNetwork(StateNetwork):
             raise ShotflowError("a window model needs a preprocessing.delay under its window")
         self.activation: type[nn.Module] = nn.SiLU if params.activation == "swish" else nn.ReLU
         self.body = self.classifier()
-        sizes = (self.n_inputs, recipe.window, self.n_outputs, params.latents)
-        self.vae = ConditionalVae(*sizes) if params.semi_supervised else None
+        self.vae: ConditionalVae | None = None
+        if params.semi_supervised:
+            self.vae = ConditionalVae(self.n_inputs, recipe.window, self.n_outputs, params.latents)
 
     @property
     def learns_from_unlabelled(self) -> bool:
@@ -59,6 +61,7 @@ class WindowNetwork(StateNetwork):
         return self.recipe.window
 
     def classifier(self) -> nn.Module:
+        """Make the module that takes (window, channel, time), and gives logits (window, class)."""
         raise NotImplementedError
 
     @classmethod
@@ -89,12 +92,14 @@ class WindowNetwork(StateNetwork):
     def decide(self, inputs: Array, decisions: Array) -> Tensor:
         length = self.recipe.window
         starts = (decisions + 1) * self.recipe.stride - length
-        parts = np.array_split(starts, -(-len(starts) // max(1, SAMPLES_AT_ONCE // length)))
-        return torch.cat([self(self.tensor(cut(inputs, part, length)).mT) for part in parts])
+        windows_at_once = max(1, SAMPLES_AT_ONCE // length)
+        batches = np.array_split(starts, math.ceil(len(starts) / windows_at_once))
+        return torch.cat([self(self.tensor(cut(inputs, batch, length)).mT) for batch in batches])
 
     def validation_loss(self, shots: list[LabelledShot], thinning: int = 1) -> float:
         windows = sum(int((shot.labels >= 0).sum()) for shot in shots) // self.recipe.stride
-        return super().validation_loss(shots, max(1, -(-windows // self.params.validation_windows)))
+        thinning = max(1, math.ceil(windows / self.params.validation_windows))
+        return super().validation_loss(shots, thinning)
 
     def objective(self, data: TrainingShots[LabelledShot], batch: int) -> Objective:
         # With no unlabelled shots, the labelled ones serve without their labels.
@@ -102,22 +107,27 @@ class WindowNetwork(StateNetwork):
         recipe = self.recipe
 
         def pool(masks: list[Array]) -> WindowPool:
-            indices = [described(recipe, len(mask)) for mask in masks]
-            return WindowPool([i[mask[i]] for i, mask in zip(indices, masks, strict=True)])
+            """The described samples that each shot's mask allows."""
+            allowed = []
+            for mask in masks:
+                samples = described(recipe, len(mask))
+                allowed.append(samples[mask[samples]])
+            return WindowPool(allowed)
 
         known = pool([shot.labels >= 0 for shot in labelled])
         unknown = pool([shot.valid for shot in others])
 
-        def window(shot: LabelledShot, about: int, rng: np.random.Generator) -> Array:
-            start = np.array(about + recipe.delay + 1 - recipe.window)
+        def window(shot: LabelledShot, sample: int, rng: np.random.Generator) -> Array:
+            """The window whose decision describes this sample."""
+            start = np.array(sample + recipe.delay + 1 - recipe.window)
             return self.blank(cut(shot.inputs, start, recipe.window), rng)
 
         def loss(rng: np.random.Generator) -> Tensor:
-            drawn = [(labelled[shot], about) for shot, about in known.draw(rng, batch)]
-            labels = self.tensor(np.array([shot.labels[about] for shot, about in drawn], np.int64))
+            drawn = [(labelled[number], sample) for number, sample in known.draw(rng, batch)]
+            labels = self.tensor(np.array([shot.labels[at] for shot, at in drawn], np.int64))
             if self.vae:
-                drawn += [(others[shot], about) for shot, about in unknown.draw(rng, batch)]
-            windows = self.tensor(np.stack([window(*place, rng) for place in drawn])).mT
+                drawn += [(others[number], sample) for number, sample in unknown.draw(rng, batch)]
+            windows = self.tensor(np.stack([window(shot, at, rng) for shot, at in drawn])).mT
             if self.vae:
                 return self.vae.loss(windows, self(windows), labels, self.params.alpha * len(known))
             return functional.cross_entropy(self(windows), labels)

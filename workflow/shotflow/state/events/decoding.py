@@ -233,9 +233,9 @@ def decode(probabilities: Array, decoder: Decoder, changes: Array) -> int:
             for number in range(recent.shape[1]):
                 recent[now & (len(recent) - 1), number] = probabilities[row, number]
             smoothed = _smooth(confinement, recent, now, progress.resumed)
-            _follow(confinement, confinement.values[likeliest], smoothed, now, False)
+            _follow(confinement, confinement.values[likeliest], smoothed, now, is_phase=False)
             smoothed = _smooth(phase, recent, now, progress.resumed)
-            _follow(phase, phase.values[likeliest], smoothed, now, True)
+            _follow(phase, phase.values[likeliest], smoothed, now, is_phase=True)
         found = _report(decoder, changes, found)
     return found
 

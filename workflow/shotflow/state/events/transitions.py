@@ -159,7 +159,8 @@ def matched(
 
     tally, errors = Tally(), []
     for labels, probabilities in shots:
-        true = rows(labels[:, None] == np.arange(len(meanings)), true_rules)
+        one_hot = labels[:, None] == np.arange(len(meanings))
+        true = rows(one_hot, true_rules)
         predicted = rows(probabilities, rules)
         predicted = predicted[labels[predicted] >= 0]
         errors.append(match(true, predicted, rows_within(tolerance, step)))

@@ -1,6 +1,7 @@
 """A plain convolutional network."""
 
-from typing import ClassVar, Literal
+import math
+from typing import ClassVar, Literal, NamedTuple
 
 from pydantic import PositiveInt
 from torch import nn
@@ -18,24 +19,31 @@ class CnnParams(WindowParams):
     """How the last features reach the classes."""
 
 
+class Convolution(NamedTuple):
+    filters: int
+    kernel: int
+    stride: int = 1
+    pooled: bool = False
+
+
 class Cnn(WindowNetwork):
     Params = CnnParams
     SHAPES: ClassVar[Space] = {"design": ["strided", "pooled"], "head": ["flatten", "average"]}
 
     def classifier(self) -> nn.Module:
-        width, half = self.params.width, -(-self.params.width // 2)
+        width, half = self.params.width, math.ceil(self.params.width / 2)
         if self.params.design == "strided":
-            plan = [(width, 6, 2, False), (width, 4, 2, False), (width, 4, 2, False)]
+            plan = [Convolution(width, kernel, stride=2) for kernel in (6, 4, 4)]
         else:
             plan = [
-                (half, 5, 1, False),
-                (half, 3, 1, True),
-                (width, 3, 1, False),
-                (width, 3, 1, True),
+                Convolution(half, kernel=5),
+                Convolution(half, kernel=3, pooled=True),
+                Convolution(width, kernel=3),
+                Convolution(width, kernel=3, pooled=True),
             ]
         layers, channels = nn.Sequential(), self.n_inputs
         for filters, kernel, stride, pooled in plan:
-            layers.append(nn.Conv1d(channels, filters, kernel, stride, kernel // 2))
+            layers.append(nn.Conv1d(channels, filters, kernel, stride, padding=kernel // 2))
             layers.append(self.activation())
             if pooled:
                 layers.append(nn.MaxPool1d(2, ceil_mode=True))

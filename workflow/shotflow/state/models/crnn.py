@@ -1,5 +1,6 @@
 """Convolutions on overlapping parts of the window, and an LSTM over the parts."""
 
+import math
 from typing import ClassVar
 
 from pydantic import Field, PositiveInt
@@ -26,16 +27,19 @@ class OverParts(nn.Module):
         super().__init__()
         self.encoder, self.lstm = encoder, nn.LSTM(MEMORY, MEMORY, 2, batch_first=True)
         spare = (window - length) % hop  # the last part ends at the present
-        self.register_buffer("index", arange(spare, window).unfold(0, length, hop), False)
+        index = arange(spare, window).unfold(0, length, hop)  # (part, time)
+        self.register_buffer("index", index, persistent=False)
 
     def forward(self, windows: Tensor) -> Tensor:
         parts = windows[:, :, self.index].transpose(1, 2).flatten(0, 1)
-        return self.lstm(self.encoder(parts).reshape(-1, len(self.index), MEMORY))[0][:, -1]
+        encoded = self.encoder(parts).reshape(-1, len(self.index), MEMORY)
+        outputs, _ = self.lstm(encoded)
+        return outputs[:, -1]
 
 
 @no_grad()
 def _even_out(layers: nn.Module, probe: Tensor) -> None:
-    """Scale each layer to give unit variance. Else the input fades away in ten with no norm."""
+    """Scale each layer to unit variance, or the input fades away in ten layers with no norm."""
     for layer in (module for module in layers.modules() if not list(module.children())):
         if isinstance(layer, nn.Conv1d | nn.Linear):
             assert layer.bias is not None
@@ -52,7 +56,8 @@ class Crnn(WindowNetwork):
         # The paper's 13 parts of 40 samples, 10 apart, in proportion to the window.
         length, hop = max(1, self.recipe.window // 4), max(1, self.recipe.window // 16)
         width, layers, channels = self.params.width, nn.Sequential(), self.n_inputs
-        for group in ([-(-width // 4), -(-width // 2)], [width] * 3, [width] * 3):
+        narrow = [math.ceil(width / 4), math.ceil(width / 2)]
+        for group in (narrow, [width] * 3, [width] * 3):
             for filters in group:
                 layers.extend([nn.Conv1d(channels, filters, 3, padding=1), self.activation()])
                 channels = filters

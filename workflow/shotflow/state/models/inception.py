@@ -58,9 +58,11 @@ class InceptionTime(WindowNetwork):
         layers, channels, wide = nn.Sequential(AsImages()), self.n_inputs, 4 * self.params.width
         for _ in range(self.params.blocks):
             modules = [
-                InceptionModule(c, self.params, self.activation()) for c in (channels, wide, wide)
+                InceptionModule(incoming, self.params, self.activation())
+                for incoming in (channels, wide, wide)
             ]
-            shortcut = nn.Sequential(_convolution(channels, wide, 1, True), nn.BatchNorm2d(wide))
+            projection = _convolution(channels, wide, 1, bias=True)
+            shortcut = nn.Sequential(projection, nn.BatchNorm2d(wide))
             layers.append(Residual(nn.Sequential(*modules), shortcut, self.activation()))
             channels = wide
         return layers.extend(

@@ -18,7 +18,7 @@ class ResNetParams(WindowParams):
 
 
 def _normed(channels: int, filters: int, kernel: int, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv1d(channels, filters, kernel, stride, kernel // 2)
+    convolution = nn.Conv1d(channels, filters, kernel, stride, padding=kernel // 2)
     return nn.Sequential(convolution, nn.BatchNorm1d(filters))
 
 
@@ -28,9 +28,9 @@ class ResNet(WindowNetwork):
 
     def classifier(self) -> nn.Module:
         width = self.params.width
-        layers = nn.Sequential(_normed(self.n_inputs, width, 7, 2), self.activation())
+        layers = nn.Sequential(_normed(self.n_inputs, width, 7, stride=2), self.activation())
         for _ in range(self.params.blocks):
-            first, second = (_normed(width, width, 3) for _ in range(2))
+            first, second = _normed(width, width, 3), _normed(width, width, 3)
             body = nn.Sequential(first, self.activation(), second)
             layers.append(Residual(body, nn.Identity(), self.activation()))
         return layers.extend(

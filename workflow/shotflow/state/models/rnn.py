@@ -20,7 +20,8 @@ class LastStates(nn.Module):
         self.lstm = nn.LSTM(channels, width, batch_first=True)
 
     def forward(self, windows: Tensor) -> Tensor:
-        return cat(self.lstm(windows.mT)[1], -1)[0]
+        _, (hidden, cell) = self.lstm(windows.mT)
+        return cat([hidden[0], cell[0]], -1)
 
 
 class Rnn(WindowNetwork):
