@@ -239,11 +239,11 @@ def test_a_column_that_a_model_wrote(tmp_path, text, expected):
     assert read_shot(tmp_path / "7.csv", layout).provenance.get("model_labelled") == expected
 
 
-def test_authors_survive_toktagger(tmp_path, capsys):
+def test_authors_survive_toktagger(tmp_path, caplog):
     rows = "7,0,3,L,model\n7,3,5,dither,Ana\n7,5,7,H,my cnn,true\n7,7,9,H,my cnn,false\n"
     (tmp_path / "a.csv").write_text(HEADER + rows)
     convert_labels(tmp_path / "a.csv", tmp_path / "a.json")
-    assert "labels of the TokTagger project: dither\n" in capsys.readouterr().out
+    assert "labels of the TokTagger project: dither\n" in caplog.text
     first = json.loads((tmp_path / "a.json").read_text())[0]
     assert (first["label"], first["time_max"]) == ("L-mode", 0.003)
     assert first["created_by"] == "model::shotflow"
