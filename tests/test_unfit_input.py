@@ -20,6 +20,7 @@ from fitting import (
     with_traces,
 )
 from making import untrained
+from shotflow.datasets.limits.texture import Texture
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.shots.shot import Shot, Trace
 
@@ -170,6 +171,22 @@ def test_a_shot_that_stays_in_l_mode_or_has_a_new_current_is_not_another_machine
     assert unlike(l_then_h(50), current=4) == ("current",)
     noisier = l_then_h(50)["light"] + 0.2 * np.random.default_rng(0).normal(size=1500)
     assert unlike(l_then_h(50) | {"light": np.abs(noisier)}) == ("light",)
+
+
+def test_a_signal_whose_measures_are_each_usual_but_never_together_is_unlike_training():
+    """Few shots that differ give each measure a wide range, which holds much that none showed."""
+
+    def light(seed, noise, memory):
+        white = np.random.default_rng(seed).normal(size=8000)
+        return 1 + noise * lfilter([np.sqrt(1 - memory**2)], [1, -memory], white)
+
+    kinds = [(0.005, 0.0), (0.1, 0.9)]
+    texture = Texture.fit([light(seed, *kinds[seed % 2]) for seed in range(12)], rare=0.02)
+    texture = Texture.model_validate_json(texture.model_dump_json())
+    assert not any(texture.excludes(3 * light(seed, *kinds[seed % 2])) for seed in range(20, 30))
+    stranger = light(40, 0.04, 0.0)
+    assert texture.excludes(stranger)
+    assert not texture.model_copy(update={"specimens": None}).excludes(stranger)
 
 
 def test_an_actuators_breakpoints_have_no_rate_to_refuse():

@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from shotflow.config.base import Frozen
+from shotflow.datasets.limits.specimens import Specimens, growth, log_changes
 from shotflow.shots.shot import Array
 
 BLOCK = 64  # samples that each measure is taken over
@@ -48,15 +49,11 @@ def _measure(blocks: Array) -> Array:
     Two say how rough the quietest blocks are, beside their level. Four say how a change grows
     with the time that it is taken over. The last says how far the level wanders.
     """
-    level = np.abs(blocks).mean(1)
-    changes = [blocks[:, lag:] - blocks[:, :-lag] for lag in (1, 4, 8, 16)]
-    sizes = [np.abs(change).mean(1) / level for change in (*changes, np.diff(changes[0]))]
-    over_1, over_4, over_8, over_16, bend = np.log(np.array(sizes) + 1e-7)
-    quietest = _quantile(np.array([over_1, over_4]), 0.1)
-    growth = [bend - over_1, over_4 - over_1, over_8 - over_4, over_16 - over_4]
+    level, sizes = np.abs(blocks).mean(1), log_changes(blocks)
+    quietest = _quantile(np.array([sizes["over_1"], sizes["over_4"]]), 0.1)
     base = np.log(_quantile(np.abs(blocks), 0.5) + 1e-3 * level)
     wander = np.log(_quantile(base, 0.9) - _quantile(base, 0.1) + 0.05)
-    return np.r_[quietest, _quantile(np.array(growth), 0.5), wander]
+    return np.r_[quietest, _quantile(np.array(growth(sizes)), 0.5), wander]
 
 
 def _range(measures: Array, rare: float) -> tuple[Array, Array]:
@@ -82,6 +79,7 @@ class Texture(Frozen):
     centre: tuple[float, ...]
     precision: tuple[tuple[float, ...], ...]
     farthest: float | None
+    specimens: Specimens | None = None
 
     @classmethod
     def fit(cls, shots: list[Array], rare: float) -> Self | None:
@@ -106,14 +104,14 @@ class Texture(Frozen):
         distances = _distance(measures, *_shape(measures))
         centre, precision = _shape(measures[distances <= np.quantile(distances, 1 - rare)])
         farthest = np.quantile(_distance(measures, centre, precision), 1 - rare, method="lower")
+        knows_shape = len(lit) >= SHOTS_FOR_DISTANCE
         return cls(
             low=(np.min(ends, 0) - margin).tolist(),
             high=(np.max(ends, 0) + margin).tolist(),
             centre=centre.tolist(),
             precision=precision.tolist(),
-            farthest=DISTANCE_MARGIN * max(farthest, 3.5)
-            if len(lit) >= SHOTS_FOR_DISTANCE
-            else None,
+            farthest=DISTANCE_MARGIN * max(farthest, 3.5) if knows_shape else None,
+            specimens=Specimens.fit(lit, rare),
         )
 
     def excludes(self, values: Array) -> bool:
@@ -121,6 +119,8 @@ class Texture(Frozen):
             return False
         found = _measure(blocks)
         if (found < self.low).any() or (found > self.high).any():
+            return True
+        if self.specimens and self.specimens.excludes(blocks):
             return True
         distance = _distance(found, np.array(self.centre), np.array(self.precision))
         return self.farthest is not None and bool(distance > self.farthest)
