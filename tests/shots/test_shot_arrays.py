@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 
 from shotflow.shots import shot_arrays
-from shotflow.shots.shot_arrays import Clock, ShotArrays, Variable, class_attrs, write_shot_arrays
+from shotflow.shots.shot_arrays import Column, ShotArrays, ShotArraysWriter, class_attrs
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -21,18 +21,15 @@ STATES = [np.arange(len(time[::5]), dtype="i1") % 3 - 1 for time in TIMES]
 @pytest.fixture(params=[7, 2**17])
 def path(request, tmp_path, monkeypatch):
     monkeypatch.setattr(shot_arrays, "CHUNK", request.param)
-    slow = [time[::5] for time in TIMES]
-    clocks = {
-        "time": Clock([len(time) for time in TIMES], TIMES),
-        "time_state": Clock([len(time) for time in slow], slow),
-        "time_never": Clock([0] * 4, [np.empty(0)] * 4),
-    }
-    variables = {
-        "ip": Variable("time", CURRENTS, "float32", {"units": "kA"}),
-        "state": Variable("time_state", STATES, "int8", class_attrs(["L", "H mode"])),
-        "never": Variable("time_never", [np.empty(0)] * 4),
-    }
-    write_shot_arrays(tmp_path / "a.zarr", NAMES, clocks, variables, {})
+    writer = ShotArraysWriter(tmp_path / "a.zarr")
+    for name, time, current, state in zip(NAMES, TIMES, CURRENTS, STATES, strict=True):
+        columns = {
+            "ip": Column(time, current, {"units": "kA"}),
+            "state": Column(time[::5], state, class_attrs(["L", "H"])),
+            "never": Column(np.empty(0), np.empty(0)),
+        }
+        writer.add(name, columns)
+    writer.close({})
     (tmp_path / "a.zarr" / ".snakemake_timestamp").touch()
     return tmp_path / "a.zarr"
 
@@ -76,13 +73,14 @@ def test_our_reader_gives_what_was_written(path):
 
 
 def test_a_group_with_no_shots_opens(tmp_path):
-    write_shot_arrays(tmp_path, [], {"time": Clock([], [])}, {"ip": Variable("time", [])}, {})
-    assert xr.open_zarr(tmp_path).load().ip.shape == (0, 0)
+    ShotArraysWriter(tmp_path / "a.zarr").close({})
+    assert xr.open_zarr(tmp_path / "a.zarr").load().sizes == {"shot": 0}
 
 
 def test_one_long_shot_does_not_swell_the_others(tmp_path):
-    times = [np.arange(count) / 2e6 for count in [300_000] + [3000] * 30]
-    clock = Clock([len(time) for time in times], times)
-    names = [str(shot) for shot in range(len(times))]
-    write_shot_arrays(tmp_path, names, {"time": clock}, {"x": Variable("time", times)}, {})
-    assert ShotArrays(tmp_path).attrs["bytes"] < 1.5 * 12 * sum(clock.counts)
+    counts, writer = [300_000] + [3000] * 30, ShotArraysWriter(tmp_path / "a.zarr")
+    for shot, count in enumerate(counts):
+        time = np.arange(count) / 2e6
+        writer.add(str(shot), {"x": Column(time, np.sin(1e6 * time).astype("f4"))})
+    writer.close({})
+    assert ShotArrays(writer.path).attrs["bytes"] < 1.5 * 12 * sum(counts)

@@ -13,7 +13,9 @@ https://zarr-specs.readthedocs.io/en/latest/v3/codecs/sharding-indexed/
 import json
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -33,20 +35,25 @@ BLOSC = Blosc(cname="lz4", clevel=1, shuffle=Blosc.SHUFFLE)
 
 
 @dataclass(frozen=True)
-class Variable:
-    clock: str
-    rows: Iterable[Array]
-    """Each shot's samples. They are asked for once, so a generator keeps memory small."""
-    dtype: str = "float32"
+class Column:
+    """One shot's samples of one variable."""
+
+    time: Array
+    """In seconds, strictly rising."""
+    values: Array
+    """Floats with NaN where missing, or class numbers with UNLABELLED."""
     attrs: Mapping[str, Any] = field(default_factory=dict)
+    clock: str | None = None
+    """The name of its dimension. With none, variables share one if their times always agree."""
 
 
 @dataclass(frozen=True)
-class Clock:
-    counts: Sequence[int]
-    """Each shot's number of samples."""
-    rows: Iterable[Array]
-    """Each shot's times in seconds, strictly rising."""
+class _Spilled:
+    """Where an array lies in the spill file."""
+
+    offset: int
+    length: int
+    dtype: np.dtype
 
 
 def class_attrs(classes: Sequence[str]) -> dict[str, Any]:
@@ -54,7 +61,7 @@ def class_attrs(classes: Sequence[str]) -> dict[str, Any]:
     return {
         "classes": list(classes),
         "flag_values": list(range(len(classes))),
-        "flag_meanings": " ".join(name.replace(" ", "_") for name in classes),
+        "flag_meanings": " ".join(classes),
         "_FillValue": UNLABELLED,
     }
 
@@ -97,15 +104,19 @@ def _write_names(folder: Path, shots: Sequence[str]) -> dict[str, Any]:
     return _array_metadata({SHOT: len(shots)}, "string", "", codec, [max(len(shots), 1)])
 
 
-def _write_variable(folder: Path, variable: Variable, shots: int, length: int) -> dict[str, Any]:
-    dtype = np.dtype(variable.dtype).newbyteorder("<")
+def _write_rows(
+    folder: Path, rows: Iterable[Array], dtype: np.dtype, sizes: dict[str, int]
+) -> dict[str, Any]:
+    """Write an array of the sizes (shots, samples), and return its metadata."""
+    shots, length = sizes.values()
+    dtype = dtype.newbyteorder("<")
     fill = np.nan if dtype.kind == "f" else UNLABELLED
     chunks_a_shot = max(math.ceil(length / CHUNK), 1)
     chunk = max(math.ceil(length / chunks_a_shot), 1)
-    places = np.full((max(shots, 1), chunks_a_shot, 2), ABSENT, "<u8")
+    places = np.full((shots, chunks_a_shot, 2), ABSENT, "<u8")
     folder.mkdir()
     with (folder / "c.0.0").open("wb") as file:
-        for shot, row in enumerate(variable.rows):
+        for shot, row in enumerate(rows):
             for number, start in enumerate(range(0, len(row), chunk)):
                 samples = np.ascontiguousarray(row[start : start + chunk], dtype)
                 if len(samples) < chunk:
@@ -122,44 +133,102 @@ def _write_variable(folder: Path, variable: Variable, shots: int, length: int) -
         "index_codecs": [LITTLE_ENDIAN],
         "index_location": "end",
     }
-    metadata = _array_metadata(
-        {SHOT: shots, variable.clock: length},
+    return _array_metadata(
+        sizes,
         dtype.name,
         "NaN" if dtype.kind == "f" else fill,
         {"name": "sharding_indexed", "configuration": sharding},
-        file_shape=[len(places), chunks_a_shot * chunk],
+        file_shape=[shots, chunks_a_shot * chunk],
     )
-    return metadata | {"attributes": plain(variable.attrs)}
 
 
-def write_shot_arrays(
-    path: Path,
-    shots: Sequence[str],
-    clocks: Mapping[str, Clock],
-    variables: Mapping[str, Variable],
-    attrs: Mapping[str, Any],
-) -> None:
-    """Write the group into the folder `path`. The caller makes that atomic."""
-    path.mkdir(parents=True, exist_ok=True)
-    lengths = {name: max(clock.counts, default=0) for name, clock in clocks.items()}
-    arrays = {SHOT: _write_names(path / SHOT, shots)}
-    for name, clock in clocks.items():
-        padded = (_run_on(time, lengths[name]) for time in clock.rows)
-        times = Variable(name, padded, "float64", {"units": "s"})
-        arrays[name] = _write_variable(path / name, times, len(shots), lengths[name])
-    for name, variable in variables.items():
-        arrays[name] = _write_variable(path / name, variable, len(shots), lengths[variable.clock])
-    for name, metadata in arrays.items():
-        (path / name / METADATA).write_text(json.dumps(metadata))
-    counts = {name: clock.counts for name, clock in clocks.items()}
-    group = {
-        "zarr_format": 3,
-        "node_type": "group",
-        "attributes": plain({**attrs, "counts": counts, "bytes": size_of_arrays(path)}),
+class ShotArraysWriter:
+    """Writes a group into a new folder. The caller makes that atomic.
+
+    The longest shot sets the shapes, so shots wait in a spill file. Memory holds one at most.
+    """
+
+    def __init__(self, path: Path) -> None:
+        path.mkdir(parents=True)
+        self.path = path
+        self._spill = tempfile.TemporaryFile(dir=path)  # noqa: SIM115
+        self._shots: list[str] = []
+        self._times: dict[str, list[_Spilled]] = defaultdict(list)
+        self._values: dict[str, list[_Spilled]] = defaultdict(list)
+        self._attrs: dict[str, Mapping[str, Any]] = {}
+        self._given_clocks: dict[str, str | None] = {}
+
+    def _put(self, array: Array) -> _Spilled:
+        spilled = _Spilled(self._spill.tell(), len(array), array.dtype)
+        self._spill.write(np.ascontiguousarray(array).data)
+        return spilled
+
+    def _put_time(self, time: Array, written: dict[_Spilled, Array]) -> _Spilled:
+        """Spill a clock, unless it equals one that has been written for this shot."""
+        for spilled, other in written.items():
+            if time is other or np.array_equal(time, other):
+                return spilled
+        spilled = self._put(time)
+        written[spilled] = time
+        return spilled
+
+    def _read_back(self, pieces: list[_Spilled]) -> Iterator[Array]:
+        for piece in pieces:
+            array = np.empty(piece.length, piece.dtype)
+            self._spill.seek(piece.offset)
+            self._spill.readinto(array.data)
+            yield array
+
+    def add(self, shot: str, columns: Mapping[str, Column]) -> None:
+        """Every shot has the same columns, though some may have no samples."""
+        if self._shots and columns.keys() != self._values.keys():
+            raise ValueError(f"shot {shot} has other columns than shot {self._shots[0]}")
+        self._shots.append(shot)
+        written: dict[_Spilled, Array] = {}
+        for name, column in columns.items():
+            if column.values.shape != column.time.shape:
+                raise ValueError(f"{name} of shot {shot} does not have one value for each time")
+            self._times[name].append(self._put_time(column.time, written))
+            self._values[name].append(self._put(column.values))
+            self._attrs[name] = column.attrs
+            self._given_clocks[name] = column.clock
+
+    def _name_clocks(self) -> dict[str, str]:
+        """Each variable's clock: `time`, and then `time_` and the first variable on the clock."""
+        names: dict[tuple[_Spilled, ...], str] = {}
+        clock_of = {}
+        for variable, times in self._times.items():
+            shared = names.setdefault(tuple(times), f"time_{variable}" if names else "time")
+            clock_of[variable] = self._given_clocks[variable] or shared
+        return clock_of
+
+    def close(self, attrs: Mapping[str, Any]) -> None:
+        arrays = {SHOT: _write_names(self.path / SHOT, self._shots)}
+        counts = {}
+        for name, clock in self._name_clocks().items():
+            times, values = self._times[name], self._values[name]
+            longest = max(time.length for time in times)
+            sizes = {SHOT: len(self._shots), clock: longest}
+            if clock not in counts:
+                counts[clock] = [time.length for time in times]
+                padded = (_run_on(time, longest) for time in self._read_back(times))
+                arrays[clock] = _write_rows(self.path / clock, padded, np.dtype("f8"), sizes)
+                arrays[clock]["attributes"] = {"units": "s"}
+            rows = self._read_back(values)
+            arrays[name] = _write_rows(self.path / name, rows, values[0].dtype, sizes)
+            arrays[name]["attributes"] = plain(self._attrs[name])
+        self._spill.close()
+        for name, metadata in arrays.items():
+            (self.path / name / METADATA).write_text(json.dumps(metadata))
         # With this, xarray does not list the folder, and so never meets Snakemake's timestamp.
-        "consolidated_metadata": {"kind": "inline", "must_understand": False, "metadata": arrays},
-    }
-    (path / METADATA).write_text(json.dumps(group))
+        consolidated = {"kind": "inline", "must_understand": False, "metadata": arrays}
+        group = {
+            "zarr_format": 3,
+            "node_type": "group",
+            "attributes": plain({**attrs, "counts": counts, "bytes": size_of_arrays(self.path)}),
+            "consolidated_metadata": consolidated,
+        }
+        (self.path / METADATA).write_text(json.dumps(group))
 
 
 def size_of_arrays(path: Path) -> int:
@@ -168,7 +237,7 @@ def size_of_arrays(path: Path) -> int:
 
 
 class ShotArrays:
-    """What `write_shot_arrays` wrote, read a shot at a time, as stored and with no padding."""
+    """What `ShotArraysWriter` wrote, read a shot at a time, as stored and with no padding."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

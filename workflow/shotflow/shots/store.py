@@ -6,9 +6,7 @@ clock if they do in every shot of the batch.
 
 import hashlib
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,12 +18,11 @@ from shotflow.files import read_json
 from shotflow.shots.shot import UNLABELLED, Array, Shot, Trace
 from shotflow.shots.shot_arrays import (
     METADATA,
-    Clock,
+    Column,
     ShotArrays,
-    Variable,
+    ShotArraysWriter,
     class_attrs,
     size_of_arrays,
-    write_shot_arrays,
 )
 
 if TYPE_CHECKING:
@@ -35,60 +32,27 @@ FORMAT_VERSION = 2
 LABELS = "labels"
 
 
-@dataclass(frozen=True)
-class _Spilled:
-    """Where an array lies in the spill file."""
-
-    offset: int
-    length: int
-    dtype: np.dtype
-
-
 class StoreWriter:
-    """Spills shots to one flat file as they come, so that memory holds one shot at most."""
+    """Writes shots as they come, so that memory holds one shot at most."""
 
     def __init__(self, path: Path, layout: Layout) -> None:
         self.path, self.layout = path, layout
-        path.mkdir(parents=True)
-        self.spill_path = path / "spill"
-        self.spill = self.spill_path.open("w+b")
+        self.arrays = ShotArraysWriter(path)
         self.shots: list[dict[str, Any]] = []
         self.rejected: list[dict[str, str]] = []
-        self.values: dict[str, list[_Spilled]] = defaultdict(list)
-        self.times: dict[str, list[_Spilled]] = defaultdict(list)
-
-    def _put(self, array: Array) -> _Spilled:
-        spilled = _Spilled(self.spill.tell(), len(array), array.dtype)
-        self.spill.write(np.ascontiguousarray(array).data)
-        return spilled
-
-    def _put_time(self, time: Array, written: dict[_Spilled, Array]) -> _Spilled:
-        """Spill a clock, unless it equals one that has been written for this shot."""
-        for spilled, other in written.items():
-            if time is other or np.array_equal(time, other):
-                return spilled
-        spilled = self._put(time)
-        written[spilled] = time
-        return spilled
-
-    def _read_back(self, pieces: list[_Spilled]) -> Iterator[Array]:
-        for piece in pieces:
-            array = np.empty(piece.length, piece.dtype)
-            self.spill.seek(piece.offset)
-            self.spill.readinto(array.data)
-            yield array
 
     def add(self, shot: Shot) -> None:
-        traces = dict(shot.signals)
-        if self.layout.labels:
-            traces[LABELS] = shot.labels or Trace(np.empty(0), np.empty(0, np.int8))
-        written: dict[_Spilled, Array] = {}
+        columns = {}
         content = hashlib.sha256()
-        for name, trace in traces.items():
-            self.times[name].append(self._put_time(trace.time, written))
-            self.values[name].append(self._put(trace.values))
-            if name != LABELS:
-                content.update(np.ascontiguousarray(trace.values).data)
+        for name, trace in shot.signals.items():
+            unit = self.layout.signals[name].unit
+            columns[name] = Column(trace.time, np.asarray(trace.values, "f4"), {"units": unit})
+            content.update(np.ascontiguousarray(trace.values).data)
+        if self.layout.labels:
+            labels = shot.labels or Trace(np.empty(0), np.empty(0))
+            about = class_attrs(self.layout.labels.classes) | {"unlabelled": UNLABELLED}
+            columns[LABELS] = Column(labels.time, np.asarray(labels.values, "i1"), about)
+        self.arrays.add(shot.name, columns)
         gains = {name: trace.gain for name, trace in shot.signals.items() if trace.gain != 1}
         offsets = {name: trace.offset for name, trace in shot.signals.items() if trace.offset}
         record = {"shot": shot.name, "content": content.hexdigest(), "gains": gains}
@@ -100,29 +64,13 @@ class StoreWriter:
         self.rejected.append({"shot": name, "file": file, "reason": reason})
 
     def close(self, provenance: dict[str, Any]) -> None:
-        clock_names: dict[tuple[_Spilled, ...], str] = {}
-        clocks: dict[str, Clock] = {}
-        variables: dict[str, Variable] = {}
-        for name, times in self.times.items():
-            clock = clock_names.setdefault(tuple(times), f"time_{name}" if clocks else "time")
-            clocks[clock] = Clock([time.length for time in times], self._read_back(times))
-            rows = self._read_back(self.values[name])
-            if self.layout.labels and name == LABELS:
-                about = class_attrs(self.layout.labels.classes) | {"unlabelled": UNLABELLED}
-                variables[name] = Variable(clock, rows, "int8", about)
-            else:
-                unit = self.layout.signals[name].unit
-                variables[name] = Variable(clock, rows, "float32", {"units": unit})
         attrs = {
             "shotflow_format": FORMAT_VERSION,
             "shots": self.shots,
             "rejected": self.rejected,
             "provenance": provenance,
         }
-        names = [record["shot"] for record in self.shots]
-        write_shot_arrays(self.path, names, clocks, variables, attrs)
-        self.spill.close()
-        self.spill_path.unlink()
+        self.arrays.close(attrs)
 
 
 class _EndToEndArrays:
