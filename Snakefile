@@ -14,7 +14,7 @@ include: "workflow/rules/common.smk"
 rule all:
     default_target: True
     input:
-        plan.targets(plan.parts),
+        plan.targets(plan.folders),
 
 
 rule label_archives:

@@ -28,7 +28,7 @@ def _children() -> float:
 
 def ingest_seconds(study: Path) -> float:
     began = _children()
-    for settings in study.glob("work/settings/ingest-*/*.json"):
+    for settings in study.glob("work/settings/ingest_shots-*/*.json"):
         with tempfile.TemporaryDirectory() as folder:
             options = ["--batch", settings.parent.name.removeprefix("ingest-")]
             command = [sys.executable, "-m", "shotflow.pipeline.stages", "ingest_shots", settings]

@@ -11,8 +11,7 @@ from optuna.trial import TrialState
 
 from shotflow import ShotflowError
 from shotflow.files import write_json
-from shotflow.training.journal import write_journal
-from shotflow.training.search import open_sweep
+from shotflow.training.journal import open_sweep, write_journal
 
 SPACE = {
     "learning_rate": {"low": 1e-3, "high": 1e-1, "log": True},

@@ -111,7 +111,7 @@ def test_damage_is_mended_and_the_users_files_are_kept_although_the_pipe_closes(
     sound = weights.read_bytes()
     weights.write_bytes(sound[:-64] + bytes(64))
     notes.write_text("mine")
-    for edited in ("figures/scores.png", "logs/report.log", "work/sections/data.json"):
+    for edited in ("figures/scores.png", "logs/write_report.log", "work/sections/data.json"):
         (study / edited).write_text("edited")
     before = {file: file.stat().st_mtime_ns for file in study.rglob("*")}
     assert "choose_model" in (jobs := pending(toy)) and "build_dataset" not in jobs
@@ -127,7 +127,7 @@ def test_damage_is_mended_and_the_users_files_are_kept_although_the_pipe_closes(
         assert job.wait(300) == 0
     (kept,) = (study / "kept").iterdir()
     assert weights.read_bytes() == sound and notes.read_text() == "mine"
-    for edited in ("figures/scores.png", "logs/report.log", "report.html"):
+    for edited in ("figures/scores.png", "logs/write_report.log", "report.html"):
         assert (kept / edited).read_text() == "edited"
     assert "Nothing to be done" in run(toy)
 
@@ -135,8 +135,8 @@ def test_damage_is_mended_and_the_users_files_are_kept_although_the_pipe_closes(
 @pytest.mark.parametrize(
     ("edited", "stages"),
     [
-        ("state/exhibits/confusion.py", {"exhibit-confusion"}),
-        ("state/baselines.py", {"baselines"}),
+        ("state/exhibits/confusion.py", {"draw_exhibit-confusion"}),
+        ("state/baselines.py", {"fit_baselines"}),
         ("state/realtime/stream.py", set()),
         ("state/realtime/fast_stepper.py", set()),
         ("shots/readers/csv.py", {"ingest"}),
@@ -159,7 +159,7 @@ def test_an_edit_to_the_source_reruns_its_own_stage(tmp_path, monkeypatch, edite
         file.write("EDITED = True\n")
     changed = {key for key, value in digests().items() if before[key] != value}
     sources.forget()
-    assert {re.sub("^ingest-.*", "ingest", key) for key in changed} == stages
+    assert {re.sub("^ingest_shots-.*", "ingest", key) for key in changed} == stages
 
 
 def test_deleting_all_output_keeps_the_users_files(finished, tmp_path):
@@ -190,8 +190,8 @@ def test_the_plan_lists_just_what_the_rules_write(tmp_path):
     """An output that it missed would be removed as no longer wanted."""
     printed = shotflow("run", "--config", REPO / "tests/tiny.yaml", "--out", tmp_path, "--", "-n")
     written = set(", ".join(re.findall(r"^    output: (.*)", printed, re.M)).split(", "))
-    parts = Plan(load(REPO / "tests/tiny.yaml", out=tmp_path)).parts.values()
-    listed = {str(path.relative_to(tmp_path)) for part in parts for path in part.outputs}
+    folders = Plan(load(REPO / "tests/tiny.yaml", out=tmp_path)).folders.values()
+    listed = {str(path.relative_to(tmp_path)) for planned in folders for path in planned.outputs}
     assert {path for path in written if "/work/settings/" not in path} == listed
 
 
@@ -224,7 +224,9 @@ def test_a_live_runs_lock_holds_and_a_dead_runs_does_not(toy):
 
 
 def test_a_full_disk_is_a_clear_error_and_leaves_no_output(toy, tmp_path):
-    (settings,) = (toy / "results" / "toy" / "work" / "settings" / "ingest-first").glob("*.json")
+    (settings,) = (toy / "results" / "toy" / "work" / "settings" / "ingest_shots-first").glob(
+        "*.json"
+    )
     stage = [
         sys.executable,
         "-m",

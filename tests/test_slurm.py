@@ -108,7 +108,7 @@ def test_the_workflow_survives_a_cancelled_job_and_a_killed_driver(cluster, tmp_
         "config.yaml",
     ]
     command += ["--", "--workflow-profile", "profile"]
-    log = tmp_path / "results" / "state" / "logs" / "fit-fast_seed0.log"
+    log = tmp_path / "results" / "state" / "logs" / "fit_model-fast_seed0.log"
 
     def start():
         with (tmp_path / "driver.log").open("a") as out:

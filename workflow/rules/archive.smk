@@ -2,11 +2,13 @@ rule label_batch:
     """Apply a saved state model to a batch of an archive's shots."""
     input:
         settings=settings("label_batch-{batch}"),
-        lent=planned(lambda archive, _: archive.lenders(archive.raw_inputs + archive.model_inputs)),
+        raw=raw_files,
+        model=saved_models,
+        networks=own_networks,
     output:
-        directory(folder.part("{batch}")),
+        directory(archive_folder.labelled_batch("{batch}")),
     log:
-        folder.log("label-{batch}"),
+        folder.log("label_batch-{batch}"),
     conda:
         ENVIRONMENT
     threads: 1
@@ -14,21 +16,18 @@ rule label_batch:
         mem_mb=growing(2000),
         runtime=growing(60),
     shell:
-        stage(
-            "label_batch",
-            "--batch {wildcards.batch} --out {output:q}",
-        )
+        stage("label_batch", "--batch {wildcards.batch} --out {output:q}")
 
 
 rule write_catalogue:
     """Join the batches into the archive's tables."""
     input:
-        settings=settings("catalogue"),
-        parts=planned(lambda archive, _: [*map(archive.folder.part, archive.batches)]),
+        settings=settings("write_catalogue"),
+        parts=planned(lambda archive, _: [*map(archive.folder.labelled_batch, archive.batches)]),
     output:
-        [folder.catalogue(table) for table in CATALOGUE],
+        archive_folder.catalogue,
     log:
-        folder.log("catalogue"),
+        folder.log("write_catalogue"),
     conda:
         ENVIRONMENT
     threads: 1
@@ -36,9 +35,6 @@ rule write_catalogue:
         mem_mb=growing(4000),
         runtime=growing(30),
     params:
-        root=planned(lambda study, _: study.folder.root),
+        root=planned(lambda archive, _: archive.folder.root),
     shell:
-        stage(
-            "write_catalogue",
-            "--parts {input.parts:q} --out {params.root:q}",
-        )
+        stage("write_catalogue", "--parts {input.parts:q} --out {params.root:q}")

@@ -8,10 +8,11 @@ from snakemake.exceptions import WorkflowError
 from shotflow import ShotflowError
 from shotflow.pipeline.config import resolve
 from shotflow.locations import PACKAGE
-from shotflow.folders import CATALOGUE, StudyFolder
+from shotflow.folders import StudyFolder
 from shotflow.pipeline.hooks import install_guard
 from shotflow.pipeline.plan import Plan
 from shotflow.report.contents import read_caption
+from shotflow.state.archive_folder import ArchiveFolder
 
 
 def plainly(function, *arguments):
@@ -35,6 +36,7 @@ def load_plan():
 
 plan = plainly(load_plan)
 folder = StudyFolder(plan.out / "{study}")
+archive_folder = ArchiveFolder(plan.out / "{study}")
 ENVIRONMENT = "../../envs/environment.yaml"
 if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
     PYTHON = f"PYTHONPATH={shlex.quote(str(PACKAGE.parent))} python"
@@ -44,7 +46,7 @@ PIPELINE = f"{PYTHON} -m shotflow.pipeline".replace("{", "{{").replace("}", "}}"
 
 
 wildcard_constraints:
-    study="|".join(map(re.escape, plan.parts)),
+    study="|".join(map(re.escape, plan.folders)),
     batch=r"\w+",
     digest=r"\w+",
     exhibit=r"\w+",
@@ -65,7 +67,7 @@ def stage(name, options):
 
 def planned(find):
     """A function of the wildcards, from one that also takes their study's plan."""
-    return lambda wildcards: find(plan.parts[wildcards.study], wildcards)
+    return lambda wildcards: find(plan.folders[wildcards.study], wildcards)
 
 
 def settings(job):
@@ -78,9 +80,33 @@ def settings(job):
     return planned(find)
 
 
+def users_files(study, paths):
+    """They are `ancient`, since a job's settings follow their bytes and not their dates."""
+    return [ancient(str(path)) for path in study.users_own(paths)]
+
+
+def raw_files(wildcards):
+    """The data folder, the sheet and the label tables, or the job that simulates them."""
+    study = plan.folders[wildcards.study]
+    simulated = [study.folder.simulated] if "simulate_shots" in study.jobs else []
+    return simulated + users_files(study, study.raw_places) + study.lenders(study.raw_files)
+
+
+def saved_models(wildcards):
+    """The models that a study starts from, or that labels an archive."""
+    study = plan.folders[wildcards.study]
+    return users_files(study, study.model_files) + study.lenders(study.model_files)
+
+
+def own_networks(wildcards):
+    """The files of families such as `my_file.py:MyNet`."""
+    study = plan.folders[wildcards.study]
+    return users_files(study, study.network_files)
+
+
 def caption(wildcards, output):
     """For `snakemake --report`. A spoiled section is about to be written again."""
-    spoiled = Path(output[-1]) in plan.parts[wildcards.study].spoiled
+    spoiled = Path(output[-1]) in plan.folders[wildcards.study].spoiled
     return "" if spoiled else read_caption(output[-1])
 
 

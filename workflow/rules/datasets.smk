@@ -1,13 +1,14 @@
 rule build_dataset:
     """Split the shots, fit the scalers on the training shots, and put all on one grid."""
     input:
-        settings=settings("dataset"),
+        settings=settings("build_dataset"),
         stores=planned(lambda study, _: [study.folder.store(batch) for batch in study.batches]),
-        parents=planned(lambda study, _: study.lenders(study.model_inputs)),
+        raw=raw_files,
+        parents=saved_models,
     output:
         directory(folder.dataset),
     log:
-        folder.log("dataset"),
+        folder.log("build_dataset"),
     conda:
         ENVIRONMENT
     threads: 1
@@ -15,6 +16,7 @@ rule build_dataset:
         mem_mb=growing(2000),
         runtime=growing(60),
     params:
+        # Snakemake deletes an output before it is made again, and this must outlive that.
         memory=planned(lambda study, _: study.folder.split_memory),
     shell:
         stage(

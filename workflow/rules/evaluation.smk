@@ -1,13 +1,15 @@
 rule score_model:
     """Predict the test shots with the saved model."""
     input:
-        settings=settings("predict"),
+        settings=settings("score_model"),
         model=folder.model_files,
         dataset=folder.dataset,
+        networks=own_networks,
     output:
-        folder.rows("model"),
+        rows=folder.rows("model"),
+        predictions=directory(folder.predictions("model")),
     log:
-        folder.log("score-model"),
+        folder.log("score_model"),
     conda:
         ENVIRONMENT
     threads: 1
@@ -19,20 +21,23 @@ rule score_model:
     shell:
         stage(
             "score_model",
-            "--model {params.model:q} --dataset {input.dataset:q} --out {output:q}",
+            "--model {params.model:q} --dataset {input.dataset:q}"
+            " --out {output.rows:q} --predictions {output.predictions:q}",
         )
 
 
 rule score_fit:
     """Predict the test shots with one fit, for an experiment."""
     input:
-        settings=settings("predict"),
+        settings=settings("score_model"),
         model=folder.fit("{fit}"),
         dataset=folder.dataset,
+        networks=own_networks,
     output:
-        folder.rows("{fit}"),
+        rows=folder.rows("{fit}"),
+        predictions=directory(folder.predictions("{fit}")),
     log:
-        folder.log("score-{fit}"),
+        folder.log("score_fit-{fit}"),
     conda:
         ENVIRONMENT
     threads: 1
@@ -42,19 +47,21 @@ rule score_fit:
     shell:
         stage(
             "score_model",
-            "--model {input.model:q} --dataset {input.dataset:q} --out {output:q}",
+            "--model {input.model:q} --dataset {input.dataset:q}"
+            " --out {output.rows:q} --predictions {output.predictions:q}",
         )
 
 
 rule fit_baselines:
     """Fit the scikit-learn baselines, and predict the test shots with them."""
     input:
-        settings=settings("baselines"),
+        settings=settings("fit_baselines"),
         dataset=folder.dataset,
     output:
-        folder.rows("baselines"),
+        rows=folder.rows("baselines"),
+        predictions=directory(folder.baseline_predictions),
     log:
-        folder.log("baselines"),
+        folder.log("fit_baselines"),
     conda:
         ENVIRONMENT
     threads: 1
@@ -64,23 +71,24 @@ rule fit_baselines:
     shell:
         stage(
             "fit_baselines",
-            "--dataset {input.dataset:q} --out {output:q}",
+            "--dataset {input.dataset:q} --out {output.rows:q} --predictions {output.predictions:q}",
         )
 
 
 rule compute_metrics:
     """Score the model and the baselines."""
     input:
-        settings=settings("metrics"),
+        settings=settings("compute_metrics"),
         fits=planned(lambda study, _: study.competing()),
         model=folder.model_files,
         rows=folder.rows("model"),
         baselines=folder.rows("baselines"),
         dataset=folder.dataset,
+        networks=own_networks,
     output:
         folder.metrics,
     log:
-        folder.log("metrics"),
+        folder.log("compute_metrics"),
     conda:
         ENVIRONMENT
     threads: 1
@@ -100,13 +108,13 @@ rule compute_metrics:
 rule record_provenance:
     """Record the resolved config, versions, seeds and input hashes."""
     input:
-        settings=settings("provenance"),
+        settings=settings("record_provenance"),
         fits=planned(lambda study, _: study.competing()),
         dataset=folder.dataset,
     output:
         folder.provenance,
     log:
-        folder.log("provenance"),
+        folder.log("record_provenance"),
     localrule: True
     conda:
         ENVIRONMENT

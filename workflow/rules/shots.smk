@@ -1,11 +1,11 @@
 rule simulate_shots:
     """Write simulated raw files."""
     input:
-        settings=settings("simulate"),
+        settings=settings("simulate_shots"),
     output:
-        directory(folder.raw),
+        directory(folder.simulated),
     log:
-        folder.log("simulate"),
+        folder.log("simulate_shots"),
     conda:
         ENVIRONMENT
     threads: 1
@@ -13,22 +13,18 @@ rule simulate_shots:
         mem_mb=growing(1000),
         runtime=growing(30),
     shell:
-        stage(
-            "simulate_shots",
-            "--out {output:q}",
-        )
+        stage("simulate_shots", "--out {output:q}")
 
 
 rule ingest_shots:
     """Read a batch of raw shots into a Zarr signal store."""
     input:
-        settings=settings("ingest-{batch}"),
-        raw=planned(lambda study, _: study.folder.raw if "simulate" in study.jobs else []),
-        lent=planned(lambda study, _: study.lenders(study.raw_inputs)),
+        settings=settings("ingest_shots-{batch}"),
+        raw=raw_files,
     output:
         directory(folder.store("{batch}")),
     log:
-        folder.log("ingest-{batch}"),
+        folder.log("ingest_shots-{batch}"),
     conda:
         ENVIRONMENT
     threads: 1
@@ -36,7 +32,4 @@ rule ingest_shots:
         mem_mb=growing(2000),
         runtime=growing(60),
     shell:
-        stage(
-            "ingest_shots",
-            "--batch {wildcards.batch} --out {output:q}",
-        )
+        stage("ingest_shots", "--batch {wildcards.batch} --out {output:q}")

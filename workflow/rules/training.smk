@@ -1,12 +1,14 @@
 rule propose_trials:
     """Ask Optuna for a generation of trials, given the earlier ones."""
     input:
-        settings=settings("propose-{model}"),
+        settings=settings("propose_trials-{model}"),
         trials=planned(lambda study, job: study.trials(job.model, int(job.generation))),
+        parents=saved_models,
+        networks=own_networks,
     output:
         folder.proposals("{model}", "{generation}"),
     log:
-        folder.log("propose-{model}-{generation}"),
+        folder.log("propose_trials-{model}-{generation}"),
     localrule: True
     conda:
         ENVIRONMENT
@@ -24,13 +26,15 @@ rule propose_trials:
 rule run_trial:
     """Train with one proposal, and score it on the validation shots."""
     input:
-        settings=settings("trial-{model}"),
+        settings=settings("run_trial-{model}"),
         proposals=planned(lambda study, job: study.proposals(job.model, int(job.number))),
         dataset=folder.dataset,
+        parents=saved_models,
+        networks=own_networks,
     output:
         directory(folder.trial("{model}", "{number}")),
     log:
-        folder.log("trial-{model}-{number}"),
+        folder.log("run_trial-{model}-{number}"),
     conda:
         ENVIRONMENT
     threads: training_threads
@@ -38,6 +42,7 @@ rule run_trial:
         mem_mb=growing(3000),
         runtime=growing(120),
     params:
+        # A checkpoint is no output, since Snakemake deletes those when a job fails.
         checkpoints=planned(lambda study, _: study.folder.checkpoints),
     shell:
         stage(
@@ -48,17 +53,43 @@ rule run_trial:
         )
 
 
+rule write_journal:
+    """Write a model's trials as an Optuna journal."""
+    input:
+        settings=settings("write_journal-{model}"),
+        proposals=folder.proposals("{model}", 0),
+        trials=planned(lambda study, job: study.trials(job.model)),
+    output:
+        folder.journal("{model}"),
+    log:
+        folder.log("write_journal-{model}"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    shell:
+        stage(
+            "write_journal",
+            "--proposals {input.proposals:q} --trials {input.trials:q} --out {output:q}",
+        )
+
+
 rule fit_model:
     """Train with the best trial's settings."""
     input:
-        settings=settings("fit-{fit}"),
+        settings=settings("fit_model-{fit}"),
         trials=planned(lambda study, job: study.trials(study.fits[job.fit].model)),
         teachers=planned(lambda study, job: study.teachers(job.fit)),
         dataset=folder.dataset,
+        parents=saved_models,
+        networks=own_networks,
     output:
         directory(folder.fit("{fit}")),
     log:
-        folder.log("fit-{fit}"),
+        folder.log("fit_model-{fit}"),
     conda:
         ENVIRONMENT
     threads: training_threads
@@ -79,13 +110,14 @@ rule fit_model:
 rule choose_model:
     """Calibrate and save the fit that is best on validation."""
     input:
-        settings=settings("model"),
+        settings=settings("choose_model"),
         fits=planned(lambda study, _: study.competing()),
         dataset=folder.dataset,
+        networks=own_networks,
     output:
         folder.model_files,
     log:
-        folder.log("model"),
+        folder.log("choose_model"),
     conda:
         ENVIRONMENT
     threads: 1

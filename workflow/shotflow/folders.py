@@ -1,14 +1,11 @@
 """Where a study's files go. The rules use this with wildcards in place of names."""
 
 import re
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
 CARD, WEIGHTS = "model.json", "weights.safetensors"  # a saved model's files
-CATALOGUE = (
-    *("shots.parquet", "h_modes.parquet", "events.parquet"),
-    *("intervals.csv", "label_next.csv", "suspect_labels.csv"),
-)
 SETTINGS_NAME = re.compile(r"[0-9a-f]{16}(_\d+)?")
 
 
@@ -18,19 +15,15 @@ def run_folder(out: Path) -> Path:
 
 
 @dataclass(frozen=True)
-class StudyFolder:
+class ResultsFolder(ABC):
+    """A folder under `out`, which belongs to one study or one archive."""
+
     root: Path
 
     @property
-    def study_places(self) -> list[Path]:
-        """All that a study writes at the top of its folder, but for `raw` and `kept`."""
-        names = ("logs", "stores", "sweep", "fits", "predictions", "figures", "tables")
-        named = [self.work, self.dataset, self.model, self.metrics, self.provenance, self.report]
-        return named + [self.root / name for name in names]
-
-    @property
-    def archive_places(self) -> list[Path]:
-        return [self.work, self.root / "logs", *map(self.catalogue, CATALOGUE)]
+    @abstractmethod
+    def places(self) -> list[Path]:
+        """All that its jobs always write at the top of the folder."""
 
     @property
     def kept(self) -> Path:
@@ -42,7 +35,39 @@ class StudyFolder:
         return self.root / "work"
 
     @property
-    def raw(self) -> Path:
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    @property
+    def all_settings(self) -> Path:
+        return self.work / "settings"
+
+    def log(self, job: str) -> Path:
+        return self.logs / f"{job}.log"
+
+    def settings(self, job: str, digest: str) -> Path:
+        return self.all_settings / job / f"{digest}.json"
+
+    def recorded_settings(self, job: str, ending: str = ".json") -> list[Path]:
+        """A job's settings file if it has been written, or the empty logs of writing it."""
+        files = (self.all_settings / job).glob(f"*{ending}")
+        return sorted(file for file in files if SETTINGS_NAME.fullmatch(file.stem))
+
+    def recorded_jobs(self) -> list[str]:
+        """The jobs that any release has recorded settings for."""
+        jobs = [folder.name for folder in self.all_settings.glob("*/")]
+        return [job for job in jobs if self.recorded_settings(job, ".*")]
+
+
+class StudyFolder(ResultsFolder):
+    @property
+    def places(self) -> list[Path]:
+        names = ("stores", "sweep", "fits", "predictions", "figures", "tables")
+        named = [self.work, self.dataset, self.model, self.metrics, self.provenance, self.report]
+        return [*named, self.logs, *(self.root / name for name in names)]
+
+    @property
+    def simulated(self) -> Path:
         return self.root / "simulated"
 
     @property
@@ -56,10 +81,6 @@ class StudyFolder:
     @property
     def split_memory(self) -> Path:
         return self.work / "split.json"
-
-    @property
-    def all_settings(self) -> Path:
-        return self.work / "settings"
 
     @property
     def model(self) -> Path:
@@ -81,32 +102,36 @@ class StudyFolder:
     def report(self) -> Path:
         return self.root / "report.html"
 
-    def settings(self, job: str, digest: str) -> Path:
-        return self.all_settings / job / f"{digest}.json"
-
-    def recorded_settings(self, job: str, ending: str = ".json") -> list[Path]:
-        """A job's settings file if it has been written, or the empty logs of writing it."""
-        files = (self.all_settings / job).glob(f"*{ending}")
-        return sorted(file for file in files if SETTINGS_NAME.fullmatch(file.stem))
-
-    def log(self, job: str) -> Path:
-        return self.root / "logs" / f"{job}.log"
-
     def store(self, batch: str) -> Path:
         return self.root / "stores" / f"{batch}.zarr"
 
+    def sweep(self, model: str) -> Path:
+        return self.root / "sweep" / model
+
     def proposals(self, model: str, generation: int | str) -> Path:
-        return self.root / "sweep" / model / f"generation-{generation}.json"
+        return self.sweep(model) / f"generation-{generation}.json"
 
     def trial(self, model: str, number: int | str) -> Path:
-        return self.root / "sweep" / model / f"trial-{number}"
+        return self.sweep(model) / f"trial-{number}"
+
+    def journal(self, model: str) -> Path:
+        return self.sweep(model) / "journal.log"
 
     def fit(self, name: str) -> Path:
         return self.root / "fits" / name
 
     def rows(self, name: str) -> Path:
-        """Test predictions of a fit, of `model`, or of `baselines`."""
-        return self.root / "predictions" / f"{name}.safetensors"
+        """The scaled test predictions of a fit, of `model`, or of `baselines`, which are scored."""
+        return self.work / "rows" / f"{name}.safetensors"
+
+    def predictions(self, name: str) -> Path:
+        """The same in physical units, for xarray."""
+        return self.root / "predictions" / f"{name}.zarr"
+
+    @property
+    def baseline_predictions(self) -> Path:
+        """Holds `<baseline>.zarr` for each."""
+        return self.root / "predictions" / "baselines"
 
     def figure(self, exhibit: str, ending: str) -> Path:
         return self.root / "figures" / f"{exhibit}.{ending}"
@@ -120,15 +145,3 @@ class StudyFolder:
 
     def section(self, exhibit: str) -> Path:
         return self.work / "sections" / f"{exhibit}.json"
-
-    def part(self, batch: str) -> Path:
-        """An archive's labelled batch."""
-        return self.work / "parts" / batch
-
-    @property
-    def intervals_hash(self) -> Path:
-        """Of an archive's intervals.csv as it was written."""
-        return self.work / "intervals.sha256"
-
-    def catalogue(self, table: str) -> Path:
-        return self.root / table

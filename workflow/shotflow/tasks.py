@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # these are slow to load, and planning a run does without the
     from shotflow.datasets.preparer import Preparer
     from shotflow.models.model import Model
     from shotflow.models.network import Network
+    from shotflow.shots.shot_arrays import Column
 
 RecipeT = TypeVar("RecipeT", bound=Recipe)
 ShotT = TypeVar("ShotT", bound=Prepared)
@@ -35,7 +36,7 @@ NetworkT = TypeVar("NetworkT", bound="Network")
 CalibrationT = TypeVar("CalibrationT", bound=Calibration)
 
 Rows = dict[str, Array]
-"""Predictions of several shots, end to end: `truth`, `predicted`, and each shot's `counts`."""
+"""Several shots' `time`, `truth` and `predicted`, end to end, with each shot's `counts`."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,10 @@ class Task(ABC, Generic[RecipeT, ShotT, NetworkT, CalibrationT]):
     @abstractmethod
     def metrics(self, rows: Rows, recipe: RecipeT, shots: list[str]) -> dict[str, Any]:
         """The scores of rows, with those of each of the named shots under `by_shot`."""
+
+    @abstractmethod
+    def prediction_columns(self, rows: Rows, recipe: RecipeT) -> dict[str, Column]:
+        """One shot's rows as named variables in physical units, for xarray."""
 
     @abstractmethod
     def plot_answers(

@@ -14,10 +14,12 @@ from shotflow.datasets.fingerprint import twin_groups
 from shotflow.datasets.fit_recipe import fit_recipe, with_envelope
 from shotflow.datasets.lineage import ShotIdentity, learned_among
 from shotflow.datasets.preparer import Preparer, is_model_labelled
+from shotflow.datasets.recipe import Recipe
 from shotflow.datasets.screening.survey import Survey, refuse_unsound_study, stored_shots
 from shotflow.datasets.split import Candidate, assign, assign_and_remember, drift_warnings
 from shotflow.files import atomic, write_json
 from shotflow.shots.finding.listing import Entry
+from shotflow.shots.shot_arrays import ShotArraysWriter
 from shotflow.spreadsheets import write_csv
 
 FEW_SHOTS = {"train": 10, "validation": 3, "test": 5}
@@ -108,6 +110,36 @@ def _summary(found: Survey, candidates: list[Candidate], splits: dict[str, str])
     }
 
 
+def _write_splits(
+    folder: Path,
+    stores: list[Path],
+    splits: dict[str, str],
+    identities: dict[str, ShotIdentity],
+    recipe: Recipe,
+    preparer: Preparer,
+    summary: dict[str, Any],
+) -> None:
+    """Each split twice: scaled, for training to map into memory, and physical, for xarray."""
+    scaled = {split: SplitWriter(folder / split, recipe) for split in SPLITS}
+    physical = {split: ShotArraysWriter(folder / f"{split}.zarr") for split in SPLITS}
+    for shot in stored_shots(stores):
+        split = splits.get(shot.name)
+        if split not in SPLITS:
+            continue
+        has_truth = split != "unlabelled"
+        people_only = split == "test" and not summary["against_model"]["test"]
+        grid = preparer.grid(shot)
+        prepared = preparer.prepare(recipe, shot, grid, has_truth, people_only)
+        scaled[split].add(prepared, identities[shot.name])
+        columns = preparer.input_columns(grid)
+        if has_truth:
+            columns |= preparer.truth_columns(recipe, prepared)
+        physical[split].add(shot.name, columns)
+    for split in SPLITS:
+        scaled[split].close()
+        physical[split].close({"split": split, "simulated": recipe.simulated})
+
+
 def write_dataset(
     found: Survey, entries: list[Entry], settings: DatasetSettings, stores: list[Path], out: Path
 ) -> dict[str, Any]:
@@ -135,17 +167,10 @@ def write_dataset(
     seconds = sum(found.shots[name]["duration"] for name in splits if splits[name] == "train")
     training = (shot for shot in stored_shots(stores) if splits.get(shot.name) == "train")
     recipe = fit_recipe(preparer, training, seconds * preparer.settings.rate)
+    recipe = recipe.model_copy(update={"simulated": shots.simulated})
     with atomic(out) as folder:
-        writers = {name: SplitWriter(folder / name, recipe) for name in SPLITS}
-        for shot in stored_shots(stores):
-            if (part := splits.get(shot.name, "")) in writers:
-                people_only = part == "test" and not summary["against_model"]["test"]
-                prepared = preparer.prepare(recipe, shot, part != "unlabelled", people_only)
-                writers[part].add(prepared, identities[shot.name])
-        for writer in writers.values():
-            writer.close()
+        _write_splits(folder, stores, splits, identities, recipe, preparer, summary)
         recipe = with_envelope(recipe, read_split(folder / "train", recipe))
-        recipe = recipe.model_copy(update={"simulated": shots.simulated})
         write_json(folder / "recipe.json", recipe)
         write_csv(folder / "split.csv", {"shot": list(splits), "split": list(splits.values())})
         write_json(folder / "summary.json", summary)

@@ -12,6 +12,7 @@ from shotflow.datasets.prepare import Prepared
 from shotflow.datasets.recipe import Recipe
 from shotflow.shots.resample import Gridded, to_grid
 from shotflow.shots.shot import Array, Shot
+from shotflow.shots.shot_arrays import Column
 
 RecipeT = TypeVar("RecipeT", bound=Recipe)
 
@@ -70,10 +71,23 @@ class Preparer(ABC, Generic[RecipeT]):
         """Add the tests for faults that suit the task's inputs."""
         return limits
 
-    def prepare(self, recipe: RecipeT, shot: Shot, truth: bool, people_only: bool) -> Prepared:
-        grid = self.grid(shot)
+    def truth_columns(self, recipe: RecipeT, shot: Any) -> dict[str, Column]:
+        """A prepared shot's truth in physical units, for xarray. An unlabelled shot has none."""
+        return {}
+
+    def prepare(
+        self, recipe: RecipeT, shot: Shot, grid: Gridded, truth: bool, people_only: bool
+    ) -> Prepared:
         inputs = recipe.prepare(shot.name, grid)
         fields = dict(vars(inputs))
         if truth:
             fields |= self.truth_arrays(recipe, shot, grid, inputs.valid, people_only)
         return recipe.SHOT(**fields)
+
+    def input_columns(self, grid: Gridded) -> dict[str, Column]:
+        """A shot's inputs on the grid, in physical units, for xarray."""
+        time = grid.time
+        return {
+            name: Column(time, grid.values[:, number].astype("f4"), {"units": signal.unit}, "time")
+            for number, (name, signal) in enumerate(self.layout.inputs.items())
+        }

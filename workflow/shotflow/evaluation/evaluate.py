@@ -6,15 +6,23 @@ from typing import Any
 
 from shotflow.datasets.lineage import learned_among
 from shotflow.errors import ShotflowError
+from shotflow.evaluation.predictions import write_predictions
 from shotflow.evaluation.rows import load_baselines, load_rows, save_rows
-from shotflow.files import read_json, write_json
+from shotflow.files import atomic, read_json, write_json
 from shotflow.tasks import find_task, open_dataset
 from shotflow.training.networks import load_network
 
 logger = logging.getLogger(__name__)
 
 
-def score_model(model: Path, dataset: Path, out: Path, own_families: tuple[str, ...] = ()) -> None:
+def score_model(
+    model: Path,
+    dataset: Path,
+    out: Path,
+    predictions: Path | None = None,
+    own_families: tuple[str, ...] = (),
+) -> None:
+    """Write the scaled rows that are scored to `out`, and the same for xarray to `predictions`."""
     card, network = load_network(model, own_families)
     task, data = find_task(card.recipe.task), open_dataset(dataset)
     if learned := sorted(learned_among(data.identities("test"), card.learned_from)):
@@ -22,7 +30,11 @@ def score_model(model: Path, dataset: Path, out: Path, own_families: tuple[str, 
             f"{model} has learned from the test shots {', '.join(learned[:10])}, so its scores "
             "would be false: build the dataset with it as a parent"
         )
-    save_rows(out, task.score_rows(network, card.calibration, data.test))
+    rows = task.score_rows(network, card.calibration, data.test)
+    save_rows(out, rows)
+    if predictions:
+        with atomic(predictions) as partial:
+            write_predictions(partial, rows, data)
 
 
 def _headlines(scores: dict[str, Any]) -> dict[str, Any]:

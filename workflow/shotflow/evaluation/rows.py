@@ -31,7 +31,14 @@ def load_baselines(path: Path) -> dict[str, Rows]:
     return baselines
 
 
+def split_by_shot(rows: Rows) -> list[Rows]:
+    ends = np.cumsum(rows["counts"])
+    return [
+        {key: array[end - count : end] for key, array in rows.items() if key != "counts"}
+        for count, end in zip(rows["counts"], ends, strict=True)
+    ]
+
+
 def per_shot(rows: Rows) -> list[tuple[Array, Array]]:
     """Each shot's truth and prediction."""
-    cuts = np.cumsum(rows["counts"])[:-1]
-    return list(zip(np.split(rows["truth"], cuts), np.split(rows["predicted"], cuts), strict=True))
+    return [(shot["truth"], shot["predicted"]) for shot in split_by_shot(rows)]

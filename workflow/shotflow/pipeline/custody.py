@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from shotflow.folders import StudyFolder
+from shotflow.folders import ResultsFolder, StudyFolder
 from shotflow.pipeline.hashes import Hashes
 from shotflow.pipeline.receipts import Receipt, read_receipts
 from shotflow.snapshot import snapshot
@@ -27,7 +27,7 @@ def _contents(path: Path) -> list[Path]:
 class Custody:
     """A study's folder as it is now, beside its jobs' receipts."""
 
-    def __init__(self, folder: StudyFolder, hashes: Hashes) -> None:
+    def __init__(self, folder: ResultsFolder, hashes: Hashes) -> None:
         self.folder, self.hashes = folder, hashes
         self.receipts = read_receipts(folder.root)
         self.written = {file: marks for one in self.receipts for file, marks in one.files.items()}
@@ -98,15 +98,16 @@ class Custody:
     def remove_all_but(self, outputs: Collection[Path]) -> None:
         """Remove what the jobs that the config no longer asks for wrote."""
         # Simulated shots may be the raw files of this study or of another.
-        wanted = {*outputs, self.folder.raw}
+        wanted = {*outputs, StudyFolder(self.folder.root).simulated}
         for receipt in self.receipts:
             if wanted.isdisjoint(receipt.outputs):
                 self._withdraw(receipt)
 
     def forget(self, job: str) -> None:
         """Remove the settings of a job that has gone, and move a figure that had no receipt."""
-        if job.startswith("exhibit-"):
-            for file in self.folder.exhibit_files(job.removeprefix("exhibit-")):
+        stage, _, exhibit = job.partition("-")
+        if stage.endswith("exhibit"):  # version 0.1 called it just that
+            for file in StudyFolder(self.folder.root).exhibit_files(exhibit):
                 self.rescue(file)
         for ending in (".json", ".log"):
             for file in self.folder.recorded_settings(job, ending):

@@ -7,6 +7,7 @@ from shotflow.files import read_json
 from shotflow.folders import StudyFolder
 from shotflow.pipeline.config import Config
 from shotflow.pipeline.progress import Progress
+from shotflow.state.archive_folder import ArchiveFolder
 
 MOST_LINES = 15  # of an error's text
 # How a log ends: with `process.run_as_process`'s message, or with the last frame of a traceback.
@@ -39,9 +40,9 @@ def summary(config: Config) -> str:
         if folder.metrics.exists() and folder.report.exists():
             lines += _scores(folder)
     for name in config.archives:
-        folder = StudyFolder(config.out / name)
-        counts = _read(folder.log("catalogue")).splitlines()
-        lines += [f"{name}:", *(f"  {line}" for line in counts), f"  catalogue: {folder.root}"]
+        archive = ArchiveFolder(config.out / name)
+        counts = _read(archive.log("write_catalogue")).splitlines()
+        lines += [f"{name}:", *(f"  {line}" for line in counts), f"  catalogue: {archive.root}"]
     return "\n".join(lines)
 
 

@@ -18,7 +18,7 @@ from shotflow.errors import ShotflowError
 from shotflow.files import PARTIAL, remove, write_text
 from shotflow.folders import run_folder
 from shotflow.pipeline.custody import Custody
-from shotflow.pipeline.part import Part
+from shotflow.pipeline.folder_plan import FolderPlan
 
 RUN_VARIABLE = "SHOTFLOW_RUN"
 CANCEL_WAIT = 120  # s
@@ -82,15 +82,15 @@ def claim(out: Path, slurm_job_name: str | None = None) -> None:
     write_text(record, f"{os.environ[RUN_VARIABLE]} {slurm_job_name or ''}")
 
 
-def make_room(part: Part) -> Custody:
+def make_room(planned: FolderPlan) -> Custody:
     """Clear a claimed folder of half-written files, and of what the config no longer asks for."""
-    folder = part.folder
+    folder = planned.folder
     for depth in range(3):
         for leftover in list(folder.root.glob("*/" * depth + PARTIAL + "*")):
             remove(leftover)
-    custody = Custody(folder, part.hashes)
-    custody.remove_all_but(part.outputs)
+    custody = Custody(folder, planned.hashes)
+    custody.remove_all_but(planned.outputs)
     for job in list(folder.all_settings.glob("*/")):
-        if job.name not in part.jobs:
+        if job.name not in planned.jobs:
             custody.forget(job.name)
     return custody

@@ -41,8 +41,8 @@ def install_guard(workflow: Any, plan: Plan) -> None:
     if _inside(workflow.execution_settings, "no_hooks"):
         raise WorkflowError("shotflow needs its hook to protect your files: leave out --no-hooks")
     outlive_closed_pipes(logger)
-    for part in plan.parts.values():
-        part.hashes.save()
+    for planned in plan.folders.values():
+        planned.hashes.save()
     users_hook = _inside(workflow, "_onstart")
 
     def on_start(log: object) -> None:
@@ -81,7 +81,7 @@ def _guard_jobs(workflow: Any, plan: Plan) -> None:
 
     jobs = [] if workflow.touch else list(_inside(workflow.dag, "needrun_jobs")())
     logs = [Path(file) for job in jobs for file in job.log]
-    custodies = [make_room(part) for part in plan.parts.values()]
+    custodies = [make_room(planned) for planned in plan.folders.values()]
     _keep_users_files(custodies, _outputs(jobs) + logs)
 
     def keep_edits_and_start(jobs: Any, **options: Any) -> None:
@@ -101,7 +101,7 @@ def _guard_deletion(workflow: Any, plan: Plan) -> None:
     async def keep_edits_and_clean(only_temp: bool = False, dryrun: bool = False) -> None:
         if not only_temp and not dryrun:
             _claim(plan)
-            custodies = [Custody(part.folder, part.hashes) for part in plan.parts.values()]
+            custodies = [Custody(one.folder, one.hashes) for one in plan.folders.values()]
             _keep_users_files(custodies, _outputs(dag.jobs))
         await clean(only_temp=only_temp, dryrun=dryrun)
 

@@ -5,22 +5,24 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from shotflow.errors import ShotflowError
-from shotflow.files import sha256
-from shotflow.folders import StudyFolder
+from shotflow.folders import ResultsFolder, StudyFolder
+from shotflow.pipeline.archive_plan import is_archive_job
 from shotflow.pipeline.config import Config
 from shotflow.pipeline.overlap import Places
 from shotflow.snapshot import files_in
+from shotflow.state.archive_folder import ArchiveFolder
 
 CURE = "choose another `out`, or another name for the study"
 
 
 def places_of(config: Config, name: str) -> list[Path]:
     """All that a study or an archive writes, at the top of its folder."""
-    folder = StudyFolder(config.out / name)
     if name in config.archives:
-        return folder.archive_places
-    shots = config.studies[name].shots
-    return folder.study_places + ([folder.raw] if shots.simulate and not shots.data else [])
+        return ArchiveFolder(config.out / name).places
+    folder, shots = StudyFolder(config.out / name), config.studies[name].shots
+    if shots.simulate and not shots.data:
+        return [*folder.places, folder.simulated]
+    return folder.places
 
 
 def refuse_inputs_inside_outputs(config: Config, inputs: Iterable[Path]) -> None:
@@ -34,21 +36,16 @@ def refuse_inputs_inside_outputs(config: Config, inputs: Iterable[Path]) -> None
             )
 
 
-def refuse_foreign_folder(folder: StudyFolder, places: list[Path], jobs: Iterable[str]) -> None:
-    """A folder is shotflow's once it holds the settings of one of these jobs."""
-    if any(folder.recorded_settings(job, ".log") or folder.recorded_settings(job) for job in jobs):
+def refuse_foreign_folder(config: Config, name: str, folder: ResultsFolder) -> None:
+    """A folder is shotflow's once it holds a job's settings. An archive cannot take a study's."""
+    is_archive = name in config.archives
+    if any(is_archive_job(job) == is_archive for job in folder.recorded_jobs()):
         return
-    for place in places:
+    for place in places_of(config, name):
         # A run that was killed as it began leaves `work` with folders and no files.
-        if files_in(place) if place == folder.work else os.path.lexists(place):
+        is_taken = bool(files_in(place)) if place == folder.work else os.path.lexists(place)
+        if is_taken:
             raise ShotflowError(
                 f"{folder.root.absolute()} holds {place.name}, which shotflow did not write for "
                 f"this study: {CURE}"
             )
-
-
-def refuse_edited_intervals(folder: StudyFolder) -> None:
-    """People correct this table, and must not find the model's labels in its place."""
-    table, written = folder.catalogue("intervals.csv"), folder.intervals_hash
-    if table.exists() and not (written.exists() and written.read_text() == sha256(table)):
-        raise ShotflowError(f"{table} has been edited, and a run would replace it: move it")

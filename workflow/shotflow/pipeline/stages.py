@@ -22,6 +22,7 @@ STAGES = {
     "build_dataset": "shotflow.training.data",
     "propose_trials": "shotflow.training.search",
     "run_trial": "shotflow.training.runs",
+    "write_journal": "shotflow.training.journal",
     "fit_model": "shotflow.training.runs",
     "choose_model": "shotflow.evaluation.choose",
     "score_model": "shotflow.evaluation.evaluate",

@@ -41,6 +41,7 @@ def baseline_rows(data: Dataset, seed: int) -> dict[str, dict[str, Array]]:
     return {
         name: {
             "counts": np.array([len(shot.targets) for shot in data.test]),
+            "time": np.concatenate([shot.target_time for shot in data.test]),
             "truth": np.concatenate([shot.targets for shot in data.test]),
             "predicted": np.column_stack(
                 [model.fit(known[~np.isnan(y)], y[~np.isnan(y)]).predict(asked) for y in targets.T]

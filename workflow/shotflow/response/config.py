@@ -47,6 +47,14 @@ class ResponseStudy(Study):
             raise ValueError("a response study needs signals.targets")
         if self.signals.labels:
             raise ValueError("signals has both labels and targets: keep what the task predicts")
+        targets = self.signals.targets
+        made = {name for one in targets for name in (f"true_{one}", f"{one}_low", f"{one}_high")}
+        if taken := made & targets.keys():
+            name = min(taken)
+            raise ValueError(
+                f"another target's predictions use the name {name!r}: choose another, "
+                f"with path: {name}"
+            )
         for powers in self.heating.values():
             require_known("heating", powers, self.signals.inputs)
         return self

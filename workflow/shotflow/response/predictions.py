@@ -59,6 +59,7 @@ def score_rows(
     values, spreads = zip(*(network.at(shot, shot.target_time) for shot in shots), strict=True)
     rows = {
         "counts": np.array([len(shot.targets) for shot in shots]),
+        "time": np.concatenate([shot.target_time for shot in shots]),
         "truth": np.concatenate([shot.targets for shot in shots]),
         "predicted": np.concatenate(values),
     }

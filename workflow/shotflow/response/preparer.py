@@ -13,9 +13,12 @@ from shotflow.datasets.preparer import Preparer, Truth
 from shotflow.datasets.scaler import Scaler
 from shotflow.errors import ShotflowError
 from shotflow.response.limits import actuator_limits
-from shotflow.response.recipe import Measured, ResponseRecipe
+from shotflow.response.recipe import Measured, MeasuredShot, ResponseRecipe
 from shotflow.shots.resample import Gridded
 from shotflow.shots.shot import Array, Shot
+from shotflow.shots.shot_arrays import Column
+
+TARGET_CLOCK = "time_targets"
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,13 @@ class ResponsePreparer(Preparer[ResponseRecipe]):
         measured = self._measurements(shot, grid, valid)
         scaled = recipe.target_scaler.scale(measured.values)
         return {"target_time": measured.time, "targets": scaled}
+
+    def truth_columns(self, recipe: ResponseRecipe, shot: MeasuredShot) -> dict[str, Column]:
+        values = recipe.target_scaler.unscale(shot.targets).astype(np.float32)
+        return {
+            name: Column(shot.target_time, values[:, number], {"units": signal.unit}, TARGET_CLOCK)
+            for number, (name, signal) in enumerate(self.layout.targets.items())
+        }
 
     def truth_facts(self, shot: Shot, grid: Gridded) -> Measurements:
         valid = has_inputs(np.isnan(grid.values), self.layout, self.settings)

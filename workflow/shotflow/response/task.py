@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from shotflow.response.model import ResponseModel
     from shotflow.response.network import ResponseNetwork
     from shotflow.response.preparer import ResponsePreparer
+    from shotflow.shots.shot_arrays import Column
 
 
 class ResponseTask(Task[ResponseRecipe, MeasuredShot, "ResponseNetwork", ResponseCalibration]):
@@ -63,6 +64,11 @@ class ResponseTask(Task[ResponseRecipe, MeasuredShot, "ResponseNetwork", Respons
         from shotflow.response.metrics import metrics
 
         return metrics(rows, recipe, shots)
+
+    def prediction_columns(self, rows: Rows, recipe: ResponseRecipe) -> dict[str, Column]:
+        from shotflow.response.columns import prediction_columns
+
+        return prediction_columns(rows, recipe)
 
     def plot_answers(
         self,

@@ -38,6 +38,7 @@ def baseline_rows(data: Dataset, seed: int) -> dict[str, dict[str, Array]]:
     trees = HistGradientBoostingClassifier(max_iter=60, early_stopping=False, random_state=seed)
     thresholds = DecisionTreeClassifier(max_leaf_nodes=8, random_state=seed)
     levels = slice(len(recipe.signals.inputs))
+    times = [shot.time[described(recipe, len(shot.inputs))] for shot in data.test]
     rows = {}
     for name, model, used in (
         ("boosted_trees", trees, slice(None)),
@@ -47,13 +48,15 @@ def baseline_rows(data: Dataset, seed: int) -> dict[str, dict[str, Array]]:
         truth, predicted = [], []
         for shot in data.test:
             x, y = _table(recipe, shot)
-            predicted.append(np.zeros((len(y), len(recipe.outputs)), np.float32))
-            predicted[-1][:, model.classes_] = model.predict_proba(x[:, used])[
-                :, : len(model.classes_)
-            ]
+            # Boosted trees give two columns even if training had only one class.
+            known = model.predict_proba(x[:, used])[:, : len(model.classes_)]
+            probabilities = np.zeros((len(y), len(recipe.outputs)), np.float32)
+            probabilities[:, model.classes_] = known
+            predicted.append(probabilities)
             truth.append(y)
         rows[name] = {
             "counts": np.array([len(y) for y in truth]),
+            "time": np.concatenate(times),
             "truth": np.concatenate(truth),
             "predicted": np.concatenate(predicted),
         }

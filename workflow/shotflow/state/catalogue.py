@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
 from shotflow.files import atomic, sha256, write_text
-from shotflow.folders import StudyFolder
+from shotflow.state.archive_folder import ArchiveFolder
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def _write_intervals(parts: list[Path], out: Path) -> None:
             for table in _batches(parts, "intervals"):
                 authors = pa.repeat("model", len(table))
                 writer.write_table(_for_people(table).append_column("labelled_by", authors))
-        write_text(StudyFolder(out).intervals_hash, sha256(file))
+        write_text(ArchiveFolder(out).intervals_hash, sha256(file))
 
 
 def _write_csv(table: pa.Table, path: Path) -> None:

@@ -70,6 +70,7 @@ def score_rows(
     logits = np.concatenate([network.logits(shot.inputs, index) for shot, index in pairs])
     return {
         "counts": np.array([len(index) for index in indices]),
+        "time": np.concatenate([shot.start + index / shot.rate for shot, index in pairs]),
         "truth": np.concatenate([shot.labels[index] for shot, index in pairs]),
         "predicted": _softmax(logits, calibration.temperature),
     }

@@ -8,8 +8,9 @@ from shotflow.datasets.preparer import Preparer, Truth
 from shotflow.errors import BadShotError
 from shotflow.shots.resample import Gridded
 from shotflow.shots.shot import UNLABELLED, Array, Shot, nearest
+from shotflow.shots.shot_arrays import Column, class_attrs
 from shotflow.state.limits import diagnostic_limits
-from shotflow.state.recipe import StateRecipe
+from shotflow.state.recipe import LabelledShot, StateRecipe
 
 
 def grid_labels(shot: Shot, grid: Gridded, valid: Array) -> Array:
@@ -56,6 +57,9 @@ class StatePreparer(Preparer[StateRecipe]):
         if people_only:
             labels[model_labelled(shot, grid)] = UNLABELLED
         return {"labels": labels}
+
+    def truth_columns(self, recipe: StateRecipe, shot: LabelledShot) -> dict[str, Column]:
+        return {"labels": Column(shot.time, shot.labels, class_attrs(recipe.outputs), "time")}
 
     def more_limits(
         self, seen: TrainingInput, limits: InputLimits, recipe: StateRecipe

@@ -16,6 +16,7 @@ from shotflow.state.recipe import LabelledShot, StateRecipe
 from shotflow.tasks import FitData, Rows, Score, ShotPlot, Task, read_card
 
 if TYPE_CHECKING:
+    from shotflow.shots.shot_arrays import Column
     from shotflow.state.model import StateModel
     from shotflow.state.network import StateNetwork
     from shotflow.state.preparer import StatePreparer
@@ -74,6 +75,11 @@ class StateTask(Task[StateRecipe, LabelledShot, "StateNetwork", StateCalibration
         from shotflow.state.metrics import metrics
 
         return metrics(rows, recipe, shots)
+
+    def prediction_columns(self, rows: Rows, recipe: StateRecipe) -> dict[str, Column]:
+        from shotflow.state.columns import prediction_columns
+
+        return prediction_columns(rows, recipe)
 
     def plot_answers(
         self,

@@ -19,6 +19,7 @@ from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
+from shotflow.errors import ShotflowError
 from shotflow.files import atomic, read_json
 from shotflow.folders import CARD
 
@@ -74,7 +75,7 @@ def rebuild_study(
 ) -> optuna.Study:
     """The study of these trials' folders. `proposals` is any generation's file."""
     results = [read_json(folder / "result.json") for folder in trials]
-    space = read_json(proposals).get("space", {})  # the first releases did not record it
+    space = read_json(proposals).get("space", {})  # version 0.1 did not record it
     varied = dict.fromkeys([*space, *(name for result in results for name in result["proposed"])])
     distributions = {
         name: _covering(space.get(name), [_settings(result)[name] for result in results])
@@ -101,3 +102,19 @@ def write_journal(proposals: Path, trials: list[Path], out: Path) -> None:
     with atomic(out) as partial:
         lock = JournalFileOpenLock(str(partial))  # the default needs symbolic links
         rebuild_study(proposals, trials, JournalStorage(JournalFileBackend(str(partial), lock)))
+
+
+def open_sweep(folder: str | Path) -> optuna.Study:
+    """A model's sweep as an Optuna study in memory, so that changing it changes no file.
+
+    Args:
+        folder: The sweep's folder, such as `results/my-study/sweep/fast`. It needs no journal.
+            While the sweep runs, the study ends before the first unfinished trial.
+    """
+    folder = Path(folder)
+    trials: list[Path] = []
+    while (folder / f"trial-{len(trials)}" / "result.json").is_file():
+        trials.append(folder / f"trial-{len(trials)}")
+    if not trials:
+        raise ShotflowError(f"{folder} holds no finished trial: give a folder sweep/MODEL")
+    return rebuild_study(folder / "generation-0.json", trials)

@@ -19,7 +19,6 @@ from optuna.distributions import (
 from shotflow.config.models import ModelSettings, Range, Space
 from shotflow.errors import ShotflowError
 from shotflow.files import read_json, write_json
-from shotflow.training.journal import rebuild_study
 from shotflow.training.networks import family_class
 from shotflow.training.settings import FORMAT_VERSION, final_settings
 
@@ -85,19 +84,3 @@ def propose_trials(
     while len(proposals) < size:
         proposals.append(study.ask(distributions).params)
     write_json(out, {"format_version": FORMAT_VERSION, "proposals": proposals, "space": space})
-
-
-def open_sweep(folder: str | Path) -> optuna.Study:
-    """A model's sweep as an Optuna study in memory, so that changing it changes no file.
-
-    Args:
-        folder: The sweep's folder, such as `results/my-study/sweep/fast`. It needs no journal.
-            While the sweep runs, the study ends before the first unfinished trial.
-    """
-    folder = Path(folder)
-    trials: list[Path] = []
-    while (folder / f"trial-{len(trials)}" / "result.json").is_file():
-        trials.append(folder / f"trial-{len(trials)}")
-    if not trials:
-        raise ShotflowError(f"{folder} holds no finished trial: give a folder sweep/MODEL")
-    return rebuild_study(folder / "generation-0.json", trials)
