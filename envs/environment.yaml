@@ -12,6 +12,7 @@ dependencies:
       - matplotlib==3.11.2
       - netcdf4==1.7.6
       - numba==0.68.1
+      - numcodecs==0.16.6
       - numpy==2.4.6
       - obstore==0.12.1
       - openpyxl==3.1.5
@@ -28,6 +29,7 @@ dependencies:
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - snakemake==9.27.2
+      - tenacity==9.2.1
       - torch==2.13.0
       - tqdm==4.70.2
       - typer==0.35.0

@@ -30,5 +30,5 @@ def test_the_suite_passes_at_the_lower_bounds(tmp_path):
     install = (uv, "pip", "install", "--python", python)
     extras = ".[export,imas,mdsplus,netcdf,slurm]"
     call(*install, "--resolution", "lowest-direct", "--editable", extras)
-    call(*install, "pytest", "hypothesis", "pint", "statsmodels")
+    call(*install, "pytest", "hypothesis", "pint", "statsmodels", "nbclient", "ipykernel")
     print(call(python, "-m", "pytest", "--quiet", "--disable-warnings"))

@@ -1,32 +1,26 @@
 """From raw tokamak shots to trusted, fast models and a paper's figures."""
 
-from __future__ import annotations
-
-from os import PathLike
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from shotflow.errors import ShotflowError
+from shotflow.version import __version__
 
 if TYPE_CHECKING:
-    from shotflow.models.model import Model
+    from shotflow.api import compare, load, open, run
+    from shotflow.study_results import Results
 
-__version__ = "0.2.0"
-__all__ = ["ShotflowError", "load"]
+__all__ = ["Results", "ShotflowError", "__version__", "compare", "load", "open", "run"]
 
 
-def load(
-    path: str | PathLike[str], trust_expressions: bool = False, family: str | None = None
-) -> Model:
-    """Open a saved model.
+def __getattr__(name: str) -> Any:
+    """Import the API when it is first used, so that each job and `--help` start quickly."""
+    if name == "Results":
+        return import_module("shotflow.study_results").Results
+    if name in __all__:
+        return getattr(import_module("shotflow.api"), name)
+    raise AttributeError(f"module 'shotflow' has no attribute {name!r}")
 
-    Args:
-        path: A study's `model` folder, or the study's own folder.
-        trust_expressions: Let an MDSplus server evaluate the model's paths that are TDI code.
-        family: The model's network, as `my_file.py:MyNet`, if it is one of your own. No other
-            file is ever run.
-    """
-    from shotflow.tasks import find_task
-    from shotflow.training.networks import load_network
 
-    card, network = load_network(path, [family] if family else [])
-    return find_task(card.recipe.task).model_type()(card, network, trust_expressions)
+def __dir__() -> list[str]:
+    return __all__

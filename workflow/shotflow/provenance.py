@@ -7,8 +7,8 @@ import subprocess
 from importlib.metadata import distributions, version
 from typing import Any
 
-from shotflow import __version__
 from shotflow.locations import ROOT
+from shotflow.version import __version__
 
 LIBRARIES = ("torch", "numpy", "numba", "scikit-learn", "optuna", "zarr", "snakemake")
 

@@ -119,6 +119,10 @@ class Task(ABC, Generic[RecipeT, ShotT, NetworkT, CalibrationT]):
         return FitData(data.recipe, data.train, data.unlabelled, data.validation)
 
     @abstractmethod
+    def window_truth(self, shot: ShotT, start: int, length: int) -> Array:
+        """What is to be predicted at each sample of a window, for a user's own training loop."""
+
+    @abstractmethod
     def calibrate(self, network: NetworkT, shots: list[ShotT]) -> CalibrationT:
         """Fit what turns the network's outputs into answers, on the validation shots."""
 

@@ -5,7 +5,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
-import shotflow
+from shotflow.api import load
 from shotflow.errors import ShotflowError
 
 app = typer.Typer()
@@ -18,7 +18,7 @@ ModelT = TypeVar("ModelT")
 
 
 def _load_as(model_type: type[ModelT], path: Path, family: str | None, needs: str) -> ModelT:
-    model = shotflow.load(path, family=family)
+    model = load(path, family=family)
     if not isinstance(model, model_type):
         raise ShotflowError(f"{needs}; this is a {model.recipe.task} model")
     return model
@@ -34,7 +34,7 @@ def predict(
     """Write each file's prediction, events and flags as CSV."""
     from shotflow.models.predict_files import predict_files
 
-    predict_files(shotflow.load(model, family=family), files, out, typer.echo)
+    predict_files(load(model, family=family), files, out, typer.echo)
 
 
 @app.command()
@@ -65,7 +65,7 @@ def export(
     family: Family = None,
 ) -> None:
     """Write the model as ONNX, checking each file against the model."""
-    for path, error in shotflow.load(model, family=family).export(out, c).items():
+    for path, error in load(model, family=family).export(out, c).items():
         typer.echo(f"{path}: matches the model to {error:.1e}")
 
 

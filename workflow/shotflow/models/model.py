@@ -17,7 +17,7 @@ from shotflow.errors import BadShotError, ShotflowError
 from shotflow.models.card import Card
 from shotflow.models.inert import refuse_expressions
 from shotflow.models.network import Network
-from shotflow.shots.reading.read import from_dataset, read_shot
+from shotflow.shots.reading.read import from_dataset, from_frame, read_shot
 from shotflow.shots.shot import Array, Shot
 
 if TYPE_CHECKING:
@@ -96,7 +96,14 @@ class Model(ABC):
             if not self.trust_expressions:
                 refuse_expressions(layout, str(location))
             return read_shot(location, layout, name, truth=False, optional=optional)
-        return from_dataset(source, layout, optional=optional)
+        if hasattr(source, "data_vars"):  # without importing xarray or pandas, which are slow
+            return from_dataset(source, layout, optional=optional)
+        if hasattr(source, "columns") and hasattr(source, "iloc"):
+            return from_frame(source, layout, name, optional)
+        raise ShotflowError(
+            f"cannot predict a {type(source).__name__}: give a file's path, a pandas DataFrame or "
+            "an xarray Dataset"
+        )
 
     def prepare(self, shot: Shot) -> Judged:
         return prepare_judged(shot, self.recipe)

@@ -3,11 +3,13 @@
 import re
 from pathlib import Path
 
+from shotflow.evaluation.held_out import held_out_key
 from shotflow.files import read_json
 from shotflow.folders import StudyFolder
 from shotflow.pipeline.config import Config
 from shotflow.pipeline.progress import Progress
 from shotflow.state.archive_folder import ArchiveFolder
+from shotflow.tasks import find_task
 
 MOST_LINES = 15  # of an error's text
 # How a log ends: with `process.run_as_process`'s message, or with the last frame of a traceback.
@@ -17,8 +19,8 @@ EXCEPTION = re.compile(r'.*^  File "[^\n]*\n(?: [^\n]*\n)*(.*)', re.MULTILINE | 
 
 def _scores(folder: StudyFolder) -> list[str]:
     metrics = read_json(folder.metrics)
-    held_out = "agreement" if "agreement" in metrics else "test"
-    headline = next(iter(metrics[held_out]))
+    held_out = held_out_key(metrics)
+    headline = find_task(metrics["task"]).score.key
     scores = {"model": metrics[held_out], **metrics["baselines"]}
     name = f"{metrics['study']} (simulated)" if metrics["simulated"] else metrics["study"]
     lines = [f"{name}, {held_out} {headline}:"]

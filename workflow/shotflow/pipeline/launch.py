@@ -41,6 +41,7 @@ def run_workflow(
     seed: int | None = None,
     snakemake_args: Sequence[str] = (),
     show: Callable[[str], object] = logger.info,
+    read_from: Path | None = None,
 ) -> Config:
     """Run a config's studies and archives, or go on with them after an interruption.
 
@@ -55,6 +56,7 @@ def run_workflow(
         snakemake_args: Further arguments for Snakemake. With one such as `--dry-run`, Snakemake's
             own output takes the place of the progress display.
         show: Is given the scores and the reports' paths as text, when a whole run has ended.
+        read_from: The file that a dict came from, which the run must not replace.
 
     Returns:
         The resolved config, whose `out` is absolute.
@@ -65,11 +67,9 @@ def run_workflow(
     """
     if preset and config is not None:
         raise ShotflowError("give a preset or a config, not both")
-    if isinstance(snakemake_args, str):
-        raise ShotflowError("give Snakemake's arguments as a list, such as ['--cores', '2']")
     extra = [str(word) for word in snakemake_args]
     overrides = {"preset": preset, "data": data, "out": out, "budget": budget, "seed": seed}
-    resolved, config_file = _record_config(config, overrides)
+    resolved, config_file = _record_config(config, overrides, read_from)
     arguments = snakemake_arguments(config_file, resolved.out, extra)
     log = None if asks_for_output(extra) else _new_log(resolved.out)
 
@@ -92,15 +92,18 @@ def run_workflow(
 
 
 def _record_config(
-    config: str | PathLike[str] | Mapping[str, Any] | None, overrides: dict[str, Any]
+    config: str | PathLike[str] | Mapping[str, Any] | None,
+    overrides: dict[str, Any],
+    read_from: Path | None,
 ) -> tuple[Config, Path]:
     """Check the config, and write it with absolute paths where Snakemake will read it."""
-    files = []
+    files = [read_from] if read_from else []
     if config is None or isinstance(config, Mapping):
         values = anchor(config or {}, Path())
     else:
-        files.append(Path(config).expanduser())
-        values = anchor(read_yaml(files[0]), files[0].parent)
+        file = Path(config).expanduser()
+        files.append(file)
+        values = anchor(read_yaml(file), file.parent)
     given = {key: value for key, value in overrides.items() if value is not None}
     values |= anchor(given, Path())
     resolved = resolve(values)

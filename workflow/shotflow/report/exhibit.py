@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from shotflow.files import atomic, write_json, write_text
 from shotflow.report.contents import exhibit_module
-from shotflow.report.results import Results
+from shotflow.report.report_data import ReportData
 from shotflow.report.style import STYLE, mark_simulated
 from shotflow.spreadsheets import write_csv
 from shotflow.tasks import AnyStudy
@@ -32,7 +32,7 @@ def _number(value: float) -> str:
     return f"{value:.4g}"
 
 
-def _agreement(results: Results, exhibit: Exhibit) -> str | None:
+def _agreement(results: ReportData, exhibit: Exhibit) -> str | None:
     """Which of an exhibit's scores are against labels that a model made."""
     if results.held_out == "agreement":
         return "Scores are agreement with a model's labels"
@@ -43,7 +43,7 @@ def _agreement(results: Results, exhibit: Exhibit) -> str | None:
 
 
 def draw_exhibit(name: str, root: Path, study: AnyStudy) -> None:
-    results: Results = Results(root, study)
+    results: ReportData = ReportData(root, study)
     folder, simulated = results.folder, results.recipe.simulated
     marks = ["Simulated shots"] if simulated else []
     with mpl.rc_context(STYLE):

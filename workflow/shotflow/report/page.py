@@ -8,7 +8,7 @@ from jinja2 import Environment, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from shotflow.files import read_json, write_text
-from shotflow.report.results import Results
+from shotflow.report.report_data import ReportData
 from shotflow.report.viewer import viewer_shots
 from shotflow.tasks import AnyStudy
 
@@ -18,7 +18,7 @@ MOST_LISTED = 500  # shots that were set aside or have notes; dataset/summary.js
 
 
 def write_report(study: AnyStudy, exhibits: list[str], root: Path) -> None:
-    results: Results = Results(root, study)
+    results: ReportData = ReportData(root, study)
     folder, summary = results.folder, results.data.summary
     sections = [
         read_json(folder.section(name))

@@ -9,7 +9,7 @@ import numpy as np
 
 from shotflow.datasets.prepare import Prepared
 from shotflow.report import style
-from shotflow.report.results import Results
+from shotflow.report.report_data import ReportData
 from shotflow.shots.shot import Array
 
 MOST_SHOTS = 12
@@ -122,7 +122,7 @@ class PlotlyShot:
         return {"data": traces, "layout": self._layout(panels)}
 
 
-def _figure(results: Results, shot: Prepared, points: int) -> dict[str, Any]:
+def _figure(results: ReportData, shot: Prepared, points: int) -> dict[str, Any]:
     plot, (card, network) = PlotlyShot(), results.model
     results.task.plot_answers(plot, network, card.calibration, shot)
     physical, names = results.physical_inputs(shot), list(results.recipe.signals.inputs)
@@ -132,7 +132,7 @@ def _figure(results: Results, shot: Prepared, points: int) -> dict[str, Any]:
     return plot.figure(points)
 
 
-def viewer_shots(results: Results) -> list[dict[str, Any]]:
+def viewer_shots(results: ReportData) -> list[dict[str, Any]]:
     """Test shots spread evenly from the best to the worst."""
     ranked = results.ranked_test_shots()
     places = np.unique(np.linspace(0, len(ranked) - 1, MOST_SHOTS).round().astype(int))

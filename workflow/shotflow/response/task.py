@@ -9,6 +9,7 @@ from shotflow.datasets.dataset import Dataset
 from shotflow.response.card import ResponseCalibration, ResponseCard
 from shotflow.response.config import ResponseStudy
 from shotflow.response.recipe import MeasuredShot, ResponseRecipe
+from shotflow.shots.shot import Array
 from shotflow.tasks import Rows, Score, ShotPlot, Task
 
 if TYPE_CHECKING:
@@ -40,6 +41,12 @@ class ResponseTask(Task[ResponseRecipe, MeasuredShot, "ResponseNetwork", Respons
         from shotflow.response.model import ResponseModel
 
         return ResponseModel
+
+    def window_truth(self, shot: MeasuredShot, start: int, length: int) -> Array:
+        """float32 (time, target), scaled and interpolated, with NaN outside the measured span."""
+        from shotflow.response.network import dense_targets
+
+        return dense_targets(shot, start, length)
 
     def calibrate(self, network: ResponseNetwork, shots: list[MeasuredShot]) -> ResponseCalibration:
         from shotflow.response.predictions import calibrate

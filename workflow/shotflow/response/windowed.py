@@ -27,6 +27,14 @@ class WindowNetwork(ResponseNetwork):
     SPACE: ClassVar[Space] = PAPER_SPACE
     TRAINING: ClassVar[dict[str, Any]] = {"optimizer": "sgd", "learning_rate": 1e-3}
 
+    @classmethod
+    def space(cls, params: Any) -> Space:
+        """A network of the user's own may have no setting called `layers`."""
+        space = dict(cls.SPACE)
+        if not hasattr(params, "layers"):
+            space.pop("layers", None)
+        return space
+
     def curves(self, inputs: Array, step: int | None = None) -> Curves:
         length = self.recipe.window
         starts = covering_starts(len(inputs), length, step or self.recipe.stride)

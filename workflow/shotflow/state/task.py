@@ -9,6 +9,7 @@ from shotflow.config.experiments import Fit
 from shotflow.config.study import Study
 from shotflow.datasets.dataset import Dataset
 from shotflow.errors import ShotflowError
+from shotflow.shots.shot import Array
 from shotflow.state.card import StateCalibration, StateCard
 from shotflow.state.config import StateStudy
 from shotflow.state.experiments import StateFit
@@ -53,6 +54,10 @@ class StateTask(Task[StateRecipe, LabelledShot, "StateNetwork", StateCalibration
 
         usual = super().fit_data(data, fit, seed)
         return under_conditions(usual, fit, seed) if isinstance(fit, StateFit) else usual
+
+    def window_truth(self, shot: LabelledShot, start: int, length: int) -> Array:
+        """int64 (time): the class's number, or -1 where there is no label."""
+        return shot.labels[start : start + length].astype("int64")
 
     def calibrate(self, network: StateNetwork, shots: list[LabelledShot]) -> StateCalibration:
         from shotflow.state.predictions import calibrate

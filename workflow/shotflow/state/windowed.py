@@ -38,6 +38,7 @@ class WindowParams(Frozen):
 class WindowNetwork(StateNetwork):
     """A family gives `classifier`, from (window, channel, time) to logits."""
 
+    Params: ClassVar[type[Frozen]] = WindowParams
     TRAINING: ClassVar[dict[str, Any]] = {"batch": 64, "optimizer": "adam", "learning_rate": 5e-4}
     SHAPES: ClassVar[Space] = {}
     """The family's own part of the search space."""

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
+from shotflow.report.report_data import ReportData
 from shotflow.report.style import heat_map, legend_below, panels
 
 MOST_SHOTS = 1000  # in the figure; more would be narrower than a pixel
 
 
-def make(results: Results) -> Exhibit:
+def make(results: ReportData) -> Exhibit:
     summary = results.data.summary
     shots = pd.DataFrame(summary["shots"])
     coverage = pd.DataFrame(list(shots["coverage"]))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from shotflow.datasets.prepare import Prepared
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
+from shotflow.report.report_data import ReportData
 from shotflow.report.style import grouped_bars, legend_below, panels
 
 MOST_SHOTS = 24
@@ -29,7 +29,7 @@ def _faulty(shots: list[Prepared], column: int, fault: str, zero: float) -> list
     return changed
 
 
-def make(results: Results) -> Exhibit:
+def make(results: ReportData) -> Exhibit:
     network, recipe = results.model[1], results.recipe
     shots, names = results.data.validation[:MOST_SHOTS], list(recipe.signals.inputs)
     sound = results.score(network.validation_loss(shots))

@@ -5,11 +5,11 @@ from typing import Any
 import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
+from shotflow.report.report_data import ReportData
 from shotflow.report.style import colour, legend_below, panels
 
 
-def make(results: Results) -> Exhibit:
+def make(results: ReportData) -> Exhibit:
     figure, axes = panels(1, 2, 2.2)
     models, records = list(results.study.models), []
     for fit in results.study.fits:

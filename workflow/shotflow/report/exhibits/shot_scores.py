@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
+from shotflow.report.report_data import ReportData
 from shotflow.report.style import colour, legend_below, panels
 
 
-def make(results: Results) -> Exhibit:
+def make(results: ReportData) -> Exhibit:
     ranked, metrics = results.ranked_test_shots(), results.metrics
     flags = [metrics["flagged_test_shots"].get(shot.name, []) for shot, _ in ranked]
     records = [

@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.report.results import Results
+from shotflow.report.report_data import ReportData
 from shotflow.report.style import legend_below, wrapped_panels
 
 
-def make(results: Results) -> Exhibit:
+def make(results: ReportData) -> Exhibit:
     figure, axes = wrapped_panels(len(results.study.models), 4, 1.6)
     records = []
     for axis, model in zip(axes, results.study.models, strict=True):

@@ -1,7 +1,7 @@
 """One file a figure, with its table."""
 
-from shotflow.report.results import Results
+from shotflow.report.report_data import ReportData
 from shotflow.response.config import ResponseStudy
 from shotflow.response.recipe import MeasuredShot, ResponseRecipe
 
-ResponseResults = Results[ResponseStudy, ResponseRecipe, MeasuredShot]
+ResponseReportData = ReportData[ResponseStudy, ResponseRecipe, MeasuredShot]

@@ -6,12 +6,12 @@ import pandas as pd
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import annotate, heat_map, panels
 from shotflow.response.causality import greatest_correlation, least_granger_p
-from shotflow.response.exhibits import ResponseResults
+from shotflow.response.exhibits import ResponseReportData
 from shotflow.response.metrics import mean
 from shotflow.response.network import dense_targets
 
 
-def make(results: ResponseResults) -> Exhibit:
+def make(results: ResponseReportData) -> Exhibit:
     inputs, targets = list(results.recipe.signals.inputs), results.recipe.outputs
     shots = results.data.train
     values = np.full((2, len(shots), len(inputs), len(targets)), np.nan)

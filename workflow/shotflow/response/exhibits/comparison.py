@@ -11,7 +11,7 @@ from shotflow.evaluation.intervals import error_bars, interval, resampled
 from shotflow.evaluation.rows import per_shot
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import panels
-from shotflow.response.exhibits import ResponseResults
+from shotflow.response.exhibits import ResponseReportData
 from shotflow.response.metrics import mean, mse_and_r2
 from shotflow.shots.shot import Array
 
@@ -38,7 +38,7 @@ def _accuracy(runs: list[dict[str, Array]]) -> dict[str, float]:
     }
 
 
-def make(results: ResponseResults) -> Exhibit:
+def make(results: ResponseReportData) -> Exhibit:
     torch.set_num_threads(1)
     shot = sorted(results.data.test, key=lambda s: len(s.inputs))[len(results.data.test) // 2]
     records = []

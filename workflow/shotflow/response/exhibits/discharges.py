@@ -6,14 +6,14 @@ from matplotlib.figure import Figure
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import legend_below, panels
-from shotflow.response.exhibits import ResponseResults
+from shotflow.response.exhibits import ResponseReportData
 from shotflow.response.predictions import columns
 from shotflow.response.recipe import MeasuredShot
 from shotflow.units import with_unit
 
 
 def draw_discharges(
-    results: ResponseResults, shots: dict[str, MeasuredShot], inputs: bool = False
+    results: ResponseReportData, shots: dict[str, MeasuredShot], inputs: bool = False
 ) -> Figure:
     """A column a shot, under its title, and a row a target. Inputs of one unit share a row."""
     card, network = results.model
@@ -51,7 +51,7 @@ def draw_discharges(
     return figure
 
 
-def scenario(results: ResponseResults, shot: MeasuredShot) -> str:
+def scenario(results: ResponseReportData, shot: MeasuredShot) -> str:
     """`ohmic`, or the heating systems that are on at some time."""
     envelope, names = results.recipe.envelope, list(results.recipe.signals.inputs)
     on = np.abs(shot.inputs - envelope.zero).max(0) > envelope.on
@@ -60,7 +60,7 @@ def scenario(results: ResponseResults, shot: MeasuredShot) -> str:
     return " + ".join(systems) or "ohmic"
 
 
-def by_scenario(results: ResponseResults) -> dict[str, list[tuple[MeasuredShot, float]]]:
+def by_scenario(results: ResponseReportData) -> dict[str, list[tuple[MeasuredShot, float]]]:
     """The test shots and their MSE in each scenario, best first."""
     groups: dict[str, list[tuple[MeasuredShot, float]]] = {}
     for shot, score in results.ranked_test_shots():
@@ -71,7 +71,7 @@ def by_scenario(results: ResponseResults) -> dict[str, list[tuple[MeasuredShot, 
 
 
 def discharge_exhibit(
-    results: ResponseResults,
+    results: ResponseReportData,
     chosen: dict[str, tuple[MeasuredShot, float]],
     title: str,
     caption: str,

@@ -5,12 +5,12 @@ import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import wrapped_panels
-from shotflow.response.exhibits import ResponseResults
+from shotflow.response.exhibits import ResponseReportData
 from shotflow.response.metrics import mean
 from shotflow.units import with_unit
 
 
-def make(results: ResponseResults) -> Exhibit:
+def make(results: ResponseReportData) -> Exhibit:
     recipe, data, heating = results.recipe, results.data, results.study.heating
     layout, powers = recipe.signals, {name for names in heating.values() for name in names}
     records = []

@@ -4,10 +4,10 @@ import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import colour, legend_below, panels
-from shotflow.response.exhibits import ResponseResults
+from shotflow.response.exhibits import ResponseReportData
 
 
-def make(results: ResponseResults) -> Exhibit:
+def make(results: ResponseReportData) -> Exhibit:
     figure, axes = panels(1, 1, 2.4)
     axis, records = axes[0, 0], []
     for number, model in enumerate(results.study.models):

@@ -6,12 +6,12 @@ import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import wrapped_panels
-from shotflow.response.exhibits import ResponseResults
+from shotflow.response.exhibits import ResponseReportData
 from shotflow.response.metrics import shot_means
 from shotflow.units import with_unit
 
 
-def make(results: ResponseResults) -> Exhibit:
+def make(results: ResponseReportData) -> Exhibit:
     recipe, scores = results.recipe, results.scores["by_target"]
     measured, predicted = map(recipe.target_scaler.unscale, shot_means(results.rows()))
     figure, axes = wrapped_panels(len(recipe.outputs), 3, 2.0)

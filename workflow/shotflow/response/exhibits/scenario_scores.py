@@ -6,12 +6,12 @@ import pandas as pd
 from shotflow.evaluation.rows import per_shot
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import grouped_bars, legend_below, panels
-from shotflow.response.exhibits import ResponseResults
+from shotflow.response.exhibits import ResponseReportData
 from shotflow.response.exhibits.discharges import by_scenario
 from shotflow.response.metrics import mean, mse_and_r2
 
 
-def make(results: ResponseResults) -> Exhibit:
+def make(results: ResponseReportData) -> Exhibit:
     rows = dict(zip((s.name for s in results.data.test), per_shot(results.rows()), strict=True))
     targets, records, series = results.recipe.outputs, [], {}
     for name, shots in by_scenario(results).items():

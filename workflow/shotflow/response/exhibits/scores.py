@@ -4,10 +4,10 @@ import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import grouped_bars, legend_below, panels
-from shotflow.response.exhibits import ResponseResults
+from shotflow.response.exhibits import ResponseReportData
 
 
-def make(results: ResponseResults) -> Exhibit:
+def make(results: ResponseReportData) -> Exhibit:
     scored = {"model": results.scores, **results.metrics["baselines"]}
     targets = results.recipe.outputs
     series = {

@@ -5,7 +5,7 @@ import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import legend_below, panels
-from shotflow.response.exhibits import ResponseResults
+from shotflow.response.exhibits import ResponseReportData
 from shotflow.response.metrics import mean
 from shotflow.response.windowed import WindowNetwork
 
@@ -13,7 +13,7 @@ MOST_SHOTS = 16
 OVERLAPS = (8, 4, 2, 1)
 
 
-def make(results: ResponseResults) -> Exhibit:
+def make(results: ResponseReportData) -> Exhibit:
     recipe, shots = results.recipe, results.data.test[:MOST_SHOTS]
     figure, axes = panels(1, 1, 2.2)
     steps = sorted({max(1, recipe.window // overlap) for overlap in OVERLAPS})

@@ -228,3 +228,16 @@ def from_dataset(dataset: Any, layout: Layout, optional: Collection[str] = ()) -
         source.select(None, strict=False)
         shot = _assemble(source, "", str(dataset.attrs.get("shot", "dataset")), False, optional)
     return shot
+
+
+def from_frame(
+    frame: Any, layout: Layout, name: str | int | None = None, optional: Collection[str] = ()
+) -> Shot:
+    """Take the inputs from a pandas DataFrame of a raw file's values, or from its shot `name`."""
+    from shotflow.shots.reading.data_frame import frame_source  # Parquet is slow to import
+
+    chosen = name if name is None or isinstance(name, str) else shot_name(name)
+    with reading("the DataFrame"):
+        source = frame_source(frame, layout)
+        source.select(chosen, strict=False)
+        return _assemble(source, "", chosen or "DataFrame", False, optional)

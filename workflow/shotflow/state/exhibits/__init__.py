@@ -1,7 +1,7 @@
 """One file a figure, with its table."""
 
-from shotflow.report.results import Results
+from shotflow.report.report_data import ReportData
 from shotflow.state.config import StateStudy
 from shotflow.state.recipe import LabelledShot, StateRecipe
 
-StateResults = Results[StateStudy, StateRecipe, LabelledShot]
+StateReportData = ReportData[StateStudy, StateRecipe, LabelledShot]

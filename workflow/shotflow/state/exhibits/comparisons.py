@@ -10,14 +10,14 @@ from shotflow.evaluation.intervals import error_bars, interval, resampled
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import legend_below, panels
 from shotflow.shots.shot import Array
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 from shotflow.state.experiments import StateFit
 from shotflow.state.metrics import by_class, by_shot, macro_f1
 
 INTERVALS = "Bars are 95% bootstrap intervals over test shots and seeds."
 
 
-def f1_of(results: StateResults, fits: Sequence[Fit], seed: int = 0) -> tuple[float, Array]:
+def f1_of(results: StateReportData, fits: Sequence[Fit], seed: int = 0) -> tuple[float, Array]:
     """The mean test macro F1 of the fits, and its bootstrap draws."""
     matrices = np.array([by_shot(results.rows(fit.name)) for fit in fits])
     present = ~np.isnan(by_class(matrices.sum((0, 1)))["f1"])
@@ -30,7 +30,7 @@ def f1_of(results: StateResults, fits: Sequence[Fit], seed: int = 0) -> tuple[fl
 
 
 def curves(
-    results: StateResults,
+    results: StateReportData,
     cases: list[tuple[str, float, StateFit]],
     across: str,
     title: str,
@@ -67,5 +67,5 @@ def curves(
     return Exhibit(title, f"{caption} {INTERVALS}", figure, table)
 
 
-def labelled_count(results: StateResults, fit: StateFit) -> int:
+def labelled_count(results: StateReportData, fit: StateFit) -> int:
     return min(fit.labelled or len(results.data.train), len(results.data.train))

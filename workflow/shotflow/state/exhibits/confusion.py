@@ -5,10 +5,10 @@ import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import annotate, heat_map, panels
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 
 
-def make(results: StateResults) -> Exhibit:
+def make(results: StateReportData) -> Exhibit:
     test, classes = results.scores, results.recipe.outputs
     counts = np.array(test["confusion"], float)
     shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)

@@ -1,11 +1,11 @@
 """F1 against label delay (the paper's figure 10)."""
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 from shotflow.state.exhibits.comparisons import curves
 
 
-def make(results: StateResults) -> Exhibit:
+def make(results: StateReportData) -> Exhibit:
     experiment, recipe = results.study.experiments.label_delay, results.recipe
     assert experiment
     own = recipe.delay / recipe.preprocessing.rate

@@ -1,11 +1,11 @@
 """F1 against the number of labelled shots."""
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 from shotflow.state.exhibits.comparisons import curves, labelled_count
 
 
-def make(results: StateResults) -> Exhibit:
+def make(results: StateReportData) -> Exhibit:
     experiment = results.study.experiments.labelled_shots
     assert experiment
     cases = [(fit.model, float(labelled_count(results, fit)), fit) for fit in experiment.fits()]

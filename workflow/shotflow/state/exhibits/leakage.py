@@ -5,11 +5,11 @@ import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import grouped_bars, legend_below, panels
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 from shotflow.state.exhibits.comparisons import f1_of
 
 
-def make(results: StateResults) -> Exhibit:
+def make(results: StateReportData) -> Exhibit:
     experiment = results.study.experiments.leakage
     assert experiment
     records = []

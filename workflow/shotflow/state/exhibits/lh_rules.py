@@ -5,11 +5,11 @@ import pandas as pd
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import legend_below, panels
 from shotflow.state.events.transitions import TOLERANCES, candidate_rules
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 from shotflow.state.exhibits.transition_tables import TransitionScores, microseconds
 
 
-def make(results: StateResults) -> Exhibit:
+def make(results: StateReportData) -> Exhibit:
     scores, window = TransitionScores(results, "L-H"), TOLERANCES["L-H"]
     table = pd.DataFrame(
         {

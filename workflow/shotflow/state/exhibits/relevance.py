@@ -7,12 +7,12 @@ from sklearn.feature_selection import f_classif, mutual_info_classif
 from shotflow.datasets.windows import WindowPool
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import legend_below, panels
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 
 SAMPLES, DELAYS = 8000, 17
 
 
-def make(results: StateResults) -> Exhibit:
+def make(results: StateReportData) -> Exhibit:
     experiment, recipe, shots = (
         results.study.experiments.relevance,
         results.recipe,

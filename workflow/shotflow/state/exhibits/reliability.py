@@ -4,11 +4,11 @@ import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import panels
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 from shotflow.state.metrics import reliability
 
 
-def make(results: StateResults) -> Exhibit:
+def make(results: StateReportData) -> Exhibit:
     rows = results.rows()
     table = pd.DataFrame(reliability(rows["truth"], rows["predicted"]))
     figure, axes = panels(1, 2, 2.2)

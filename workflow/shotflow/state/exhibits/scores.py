@@ -4,10 +4,10 @@ import pandas as pd
 
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import grouped_bars, legend_below, panels
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 
 
-def make(results: StateResults) -> Exhibit:
+def make(results: StateReportData) -> Exhibit:
     scored = {"model": results.scores, **results.metrics["baselines"]}
     classes = results.recipe.outputs
     series = {

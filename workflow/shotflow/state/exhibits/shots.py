@@ -10,7 +10,7 @@ from shotflow.evaluation.rows import per_shot
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import colour, heat_map, legend_below, panels
 from shotflow.shots.shot import Array
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 from shotflow.state.network import described
 from shotflow.units import with_unit
 
@@ -53,7 +53,7 @@ def _draw(
     axes[2].ticklabel_format(axis="x", useOffset=False, style="plain")
 
 
-def make(results: StateResults) -> Exhibit:
+def make(results: StateReportData) -> Exhibit:
     recipe, chosen = results.recipe, results.typical_test_shots()
     rows = dict(zip((s.name for s in results.data.test), per_shot(results.rows()), strict=True))
     name, signal = next(iter(recipe.signals.inputs.items()))

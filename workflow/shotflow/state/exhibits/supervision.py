@@ -9,13 +9,13 @@ from shotflow.evaluation.intervals import error_bars, interval
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import colour, legend_below, panels
 from shotflow.shots.shot import Array
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 from shotflow.state.exhibits.comparisons import INTERVALS, f1_of
 
 MODES = ("supervised", "semi-supervised")
 
 
-def make(results: StateResults) -> Exhibit:
+def make(results: StateReportData) -> Exhibit:
     figure, axes = panels(2, 1, 1.9, sharex=True)
     families: list[str] = []
     scored: dict[tuple[str, int], tuple[float, Array]] = {}

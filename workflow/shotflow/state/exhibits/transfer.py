@@ -1,11 +1,11 @@
 """Starting from a saved model against starting from nothing."""
 
 from shotflow.report.exhibit import Exhibit
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 from shotflow.state.exhibits.comparisons import curves, labelled_count
 
 
-def make(results: StateResults) -> Exhibit:
+def make(results: StateReportData) -> Exhibit:
     experiment = results.study.experiments.transfer
     assert experiment
     origins = {True: "from nothing", False: "from the saved model"}

@@ -19,7 +19,7 @@ from shotflow.state.events.transitions import (
     rows_within,
     smoothed_classes,
 )
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 from shotflow.state.task import read_state_card
 
 WINDOWS = {  # seconds
@@ -36,7 +36,7 @@ def microseconds(seconds: float) -> float:
 class TransitionScores:
     """Windows and timing errors are in seconds."""
 
-    def __init__(self, results: StateResults, kind: Kind) -> None:
+    def __init__(self, results: StateReportData, kind: Kind) -> None:
         self.kind, self.shots = kind, per_shot(results.rows())
         self.meanings, self.step = meanings_of(results.recipe), decision_step(results.recipe)
         self.rules = read_state_card(results.folder.model).calibration

@@ -8,14 +8,14 @@ import pandas as pd
 from shotflow.report.exhibit import Exhibit
 from shotflow.report.style import panels
 from shotflow.state.events.transitions import Kind, rows_within
-from shotflow.state.exhibits import StateResults
+from shotflow.state.exhibits import StateReportData
 from shotflow.state.exhibits.transition_tables import WINDOWS, TransitionScores, microseconds
 
 REACH: dict[Kind, float] = {"L-H": 4e-3, "H-ELM": WINDOWS["H-ELM"][-1]}  # seconds
 MOST_BINS = 25
 
 
-def make(results: StateResults) -> Exhibit:
+def make(results: StateReportData) -> Exhibit:
     figure, axes = panels(1, 2, 2.0)
     records, remarks = [], ""
     for axis, (kind, window) in zip(axes[0], REACH.items(), strict=True):

@@ -9,6 +9,7 @@ import numpy as np
 from shotflow.config.experiments import Fit
 from shotflow.config.study import Study
 from shotflow.datasets.dataset import Dataset
+from shotflow.evaluation.held_out import held_out_key
 from shotflow.evaluation.rows import load_baselines, load_rows
 from shotflow.files import read_json
 from shotflow.folders import StudyFolder
@@ -19,7 +20,7 @@ from shotflow.units import with_unit
 StudyT = TypeVar("StudyT", bound=Study)
 
 
-class Results(Generic[StudyT, RecipeT, ShotT]):
+class ReportData(Generic[StudyT, RecipeT, ShotT]):
     def __init__(self, root: Path, study: StudyT) -> None:
         self.folder = StudyFolder(root)
         self.study = study
@@ -27,7 +28,7 @@ class Results(Generic[StudyT, RecipeT, ShotT]):
         self.data: Dataset[RecipeT, ShotT] = open_dataset(self.folder.dataset)
         self.recipe = self.data.recipe
         self.metrics = read_json(self.folder.metrics)
-        self.held_out = "agreement" if "agreement" in self.metrics else "test"
+        self.held_out = held_out_key(self.metrics)
         """What the held-out shots' scores are called. Against a model's labels they are no test."""
         self.scores: dict[str, Any] = self.metrics[self.held_out]
 
