@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 from hypothesis import settings
@@ -12,7 +14,11 @@ settings.load_profile("seeded")
 def results(tmp_path_factory):
     """Both tasks, with a tiny version of every experiment, run end to end."""
     out = tmp_path_factory.mktemp("run") / "my {results} & more"
-    shotflow("run", "--config", REPO / "tests" / "tiny.yaml", "--out", out)
+    (reads := out.with_name("reads")).mkdir()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(REPO / "tests" / "audit"), prepend=os.pathsep)
+        patch.setenv("SHOTFLOW_TEST_READS", str(reads))
+        shotflow("run", "--config", REPO / "tests" / "tiny.yaml", "--out", out)
     return out
 
 

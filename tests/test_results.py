@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,11 +16,13 @@ from sklearn.metrics import f1_score
 
 import shotflow as package
 from making import REPO, shotflow
+from shotflow.files import PARTIAL
 from shotflow.pipeline.config import load
 from shotflow.report.contents import exhibits_of
 from shotflow.shots.store import Store
 
-STUDIES = load(REPO / "tests" / "tiny.yaml").studies
+TINY = REPO / "tests" / "tiny.yaml"
+STUDIES = load(TINY).studies
 
 
 def metrics_of(study):
@@ -53,9 +56,28 @@ def test_the_saved_model_is_the_best_on_validation_and_beats_a_threshold(results
 
 
 def test_a_second_run_has_nothing_to_do(results):
-    assert "Nothing to be done" in shotflow(
-        "run", "--config", REPO / "tests" / "tiny.yaml", "--out", results
-    )
+    assert "Nothing to be done" in shotflow("run", "--config", TINY, "--out", results)
+
+
+def declared_files(results):
+    """Each job's inputs, by its command's words from the stage's name on."""
+    printed = shotflow("run", "--config", TINY, "--out", results, "--", "-n", "-F", "-p")
+    jobs = re.findall(r"^    input: (.*?)$.*?pipeline\.stages (.*?) 2>&1", printed, re.M | re.S)
+    return {tuple(shlex.split(command)): inputs.split(", ") for inputs, command in jobs}
+
+
+def test_no_job_reads_a_result_that_its_rule_does_not_declare(results):
+    declared, undeclared, stages = declared_files(results), set(), set()
+    for log in results.with_name("reads").iterdir():
+        for words, read in map(json.loads, log.read_text().splitlines()):
+            file, command = results / read, tuple(words[3:])
+            stages.add(command[0])
+            # Checkpoints and the split's memory are params, and a job may reread what it writes.
+            own = any(name in read for name in ("/checkpoints/", "/split.json", PARTIAL))
+            is_declared = any(file.is_relative_to(results / path) for path in declared[command])
+            if file.is_relative_to(results) and not own and not is_declared:
+                undeclared.add((command[0], read))
+    assert not undeclared and len(stages) == 14
 
 
 def test_predict_on_raw_files_gives_the_reported_f1(results, tmp_path):
@@ -132,7 +154,7 @@ def test_snakemakes_own_report_has_captions(results, tmp_path):
     shotflow(
         "run",
         "--config",
-        REPO / "tests" / "tiny.yaml",
+        TINY,
         "--out",
         results,
         "--",
@@ -143,7 +165,7 @@ def test_snakemakes_own_report_has_captions(results, tmp_path):
     assert "True against predicted class" in (tmp_path / "all.html").read_text()
 
 
-@pytest.mark.parametrize("page", ["doubt", "plan", "archive", "real-time"])
+@pytest.mark.parametrize("page", ["doubt", "plan", "archive", "real-time", "results"])
 def test_the_commands_in_the_docs_run(results, tmp_path, page):
     (tmp_path / "docs").symlink_to(REPO / "docs")
     (tmp_path / "results").mkdir()

@@ -7,8 +7,8 @@ import numpy as np
 
 from shotflow.config.shots import Simulation
 from shotflow.files import atomic
+from shotflow.shots.finding.simulated import simulated_files
 from shotflow.simulate import compass, west
-from shotflow.simulate.files import simulated_files
 
 logger = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ from shotflow.files import digest
 from shotflow.shots.finding.folder import possible_shots
 from shotflow.shots.finding.pattern import SHOT, find_files
 from shotflow.shots.finding.sheet import read_sheet
+from shotflow.shots.finding.simulated import simulated_files
 from shotflow.shots.formats import WORKBOOKS, default_name, ending_of, format_of, is_url, under
 from shotflow.shots.labels.location import label_table
 from shotflow.shots.limits import MAX_SHOTS
 from shotflow.shots.names import safe_name, shot_key, shot_name
-from shotflow.simulate.files import simulated_files
 
 MOST_BATCHES = 100  # about; each takes some 25 inodes and a job
 
