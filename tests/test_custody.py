@@ -178,7 +178,7 @@ def test_a_folder_without_receipts_is_made_again_and_nothing_in_it_is_deleted():
     assert pending() == set(planned.jobs)
     make_room(planned).rescue_all(planned.outputs)
     (kept,) = folder.kept.iterdir()
-    assert (kept / "dataset" / "data").read_text() == "dataset"
+    assert (kept / "dataset" / "data").read_text() == "build_dataset"
     assert (kept / "figures" / "lh_rules.png").exists() and not list(folder.root.glob("figures/*"))
 
 

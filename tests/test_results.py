@@ -60,22 +60,25 @@ def test_a_second_run_has_nothing_to_do(results):
 
 
 def declared_files(results):
-    """Each job's inputs, by its command's words from the stage's name on."""
+    """Each job's inputs and outputs, by its command's words from the stage's name on."""
     printed = shotflow("run", "--config", TINY, "--out", results, "--", "-n", "-F", "-p")
-    jobs = re.findall(r"^    input: (.*?)$.*?pipeline\.stages (.*?) 2>&1", printed, re.M | re.S)
-    return {tuple(shlex.split(command)): inputs.split(", ") for inputs, command in jobs}
+    job = r"^    input: ([^\n]*)\n    output: ([^\n]*).*?pipeline\.stages (.*?) 2>&1"
+    return {
+        tuple(shlex.split(command)): f"{inputs}, {outputs}".split(", ")
+        for inputs, outputs, command in re.findall(job, printed, re.M | re.S)
+    }
 
 
 def test_no_job_reads_a_result_that_its_rule_does_not_declare(results):
     declared, undeclared, stages = declared_files(results), set(), set()
     for log in results.with_name("reads").iterdir():
         for words, read in map(json.loads, log.read_text().splitlines()):
-            file, command = results / read, tuple(words[3:])
+            file, command = (results / read).resolve(), tuple(words[3:])
             stages.add(command[0])
-            # Checkpoints and the split's memory are params, and a job may reread what it writes.
-            own = any(name in read for name in ("/checkpoints/", "/split.json", PARTIAL))
+            # Checkpoints and the split's memory are params.
+            is_own = any(name in read for name in ("/checkpoints/", "/split.json", PARTIAL))
             is_declared = any(file.is_relative_to(results / path) for path in declared[command])
-            if file.is_relative_to(results) and not own and not is_declared:
+            if file.is_relative_to(results) and not is_own and not is_declared:
                 undeclared.add((command[0], read))
     assert not undeclared and len(stages) == 14
 
@@ -165,7 +168,9 @@ def test_snakemakes_own_report_has_captions(results, tmp_path):
     assert "True against predicted class" in (tmp_path / "all.html").read_text()
 
 
-@pytest.mark.parametrize("page", ["doubt", "plan", "archive", "real-time", "results"])
+@pytest.mark.parametrize(
+    "page", ["doubt", "plan", "archive", "real-time", "results", "api", "architecture"]
+)
 def test_the_commands_in_the_docs_run(results, tmp_path, page):
     (tmp_path / "docs").symlink_to(REPO / "docs")
     (tmp_path / "results").mkdir()

@@ -108,8 +108,8 @@ class Layout(Frozen):
 
     @model_validator(mode="after")
     def _names_are_free(self) -> Self:
-        clocks = {f"time_{name}" for name in (*self.signals, "labels", "targets")}
-        if taken := self.signals.keys() & {"shot", "time", "labels", "zarr.json", *clocks}:
+        clocks = {f"time_{name}" for name in (*self.signals, "labels")}
+        if taken := self.signals.keys() & {"time", "labels", "zarr.json", *clocks}:
             name = min(taken)
             raise ValueError(f"the name {name!r} is reserved: choose another, with path: {name}")
         return self

@@ -73,6 +73,10 @@ class Study(Frozen):
         inputs, preprocessing = self.signals.inputs, self.preprocessing
         if shared := set(inputs) & set(self.signals.targets):
             raise ValueError(f"{min(shared)!r} is both an input and a target: keep one")
+        # These name dimensions of the results. A saved model may still have such a signal.
+        if taken := self.signals.signals.keys() & {"shot", "time_targets"}:
+            name = min(taken)
+            raise ValueError(f"the name {name!r} is reserved: choose another, with path: {name}")
         require_known("preprocessing.log", preprocessing.log, inputs)
         require_known("preprocessing.expendable", preprocessing.expendable, inputs)
         if preprocessing.start:

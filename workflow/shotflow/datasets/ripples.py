@@ -74,7 +74,9 @@ def alike_pairs(patterns: list[str]) -> list[tuple[int, int]]:
     """The positions of the patterns that agree in either view. An empty one agrees with none."""
     present = np.flatnonzero([len(pattern) for pattern in patterns])
     text = np.frombuffer("".join(patterns).encode(), np.uint8).reshape(-1, BETWEEN_ENDS.stop)
-    marks = (text == ord("+")).astype(np.float32) - (text == ord("-"))
+    marks = np.zeros(text.shape, np.float32)
+    marks[text == ord("+")] = 1
+    marks[text == ord("-")] = -1
     pairs: set[tuple[int, int]] = set()
     for view in (BY_CLOCK, BETWEEN_ENDS):
         lengths = np.linalg.norm(marks[:, view], axis=1, keepdims=True)

@@ -85,4 +85,6 @@ class Network(nn.Module, Generic[ShotT]):
             return inputs
         lost = np.array([name in expendable for name in self.recipe.signals.inputs])
         lost &= rng.random(len(lost)) < BLANKED_SHARE
-        return inputs if lost.all() else inputs * ~lost
+        if lost.all():
+            return inputs
+        return np.where(lost, 0, inputs)

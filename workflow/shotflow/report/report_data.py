@@ -14,7 +14,7 @@ from shotflow.evaluation.rows import load_baselines, load_rows
 from shotflow.files import read_json
 from shotflow.folders import StudyFolder
 from shotflow.shots.shot import Array
-from shotflow.tasks import RecipeT, Rows, ShotT, find_task, open_dataset
+from shotflow.tasks import RecipeT, Rows, ShotT, find_task, open_dataset, read_card
 from shotflow.units import with_unit
 
 StudyT = TypeVar("StudyT", bound=Study)
@@ -33,15 +33,24 @@ class ReportData(Generic[StudyT, RecipeT, ShotT]):
         self.scores: dict[str, Any] = self.metrics[self.held_out]
 
     @cached_property
-    def model(self) -> tuple[Any, Any]:
-        """The saved model's card and network."""
-        return self.load(self.folder.model)
+    def card(self) -> Any:
+        """The saved model's."""
+        return read_card(self.folder.model)
 
-    def load(self, folder: Path) -> tuple[Any, Any]:
+    @cached_property
+    def network(self) -> Any:
+        """The saved model's."""
+        return self._load_network(self.folder.model)
+
+    def network_of(self, fit: Fit) -> Any:
+        return self._load_network(self.folder.fit(fit.name))
+
+    def _load_network(self, folder: Path) -> Any:
         # Most exhibits need no network, and torch takes a second to load.
         from shotflow.training.networks import load_network
 
-        return load_network(folder, self.study.own_families)
+        _, network = load_network(folder, self.study.own_families)
+        return network
 
     @property
     def baselines(self) -> dict[str, Rows]:

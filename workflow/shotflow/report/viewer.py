@@ -123,8 +123,8 @@ class PlotlyShot:
 
 
 def _figure(results: ReportData, shot: Prepared, points: int) -> dict[str, Any]:
-    plot, (card, network) = PlotlyShot(), results.model
-    results.task.plot_answers(plot, network, card.calibration, shot)
+    plot = PlotlyShot()
+    results.task.plot_answers(plot, results.network, results.card.calibration, shot)
     physical, names = results.physical_inputs(shot), list(results.recipe.signals.inputs)
     for panel, numbers in results.input_panels().items():
         for number in numbers:

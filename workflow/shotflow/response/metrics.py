@@ -23,8 +23,11 @@ def mse_and_r2(truth: Array, predicted: Array) -> dict[str, Array]:
 
 def shot_means(rows: dict[str, Array]) -> tuple[Array, Array]:
     """Each shot's mean truth, and its mean prediction at the same times."""
-    means = np.array([(mean(true), mean(said + 0 * true)) for true, said in per_shot(rows)])
-    return means[:, 0], means[:, 1]
+    true_means, predicted_means = [], []
+    for truth, predicted in per_shot(rows):
+        true_means.append(mean(truth))
+        predicted_means.append(mean(np.where(np.isnan(truth), np.nan, predicted)))
+    return np.array(true_means), np.array(predicted_means)
 
 
 def metrics(rows: dict[str, Array], recipe: ResponseRecipe, shots: list[str]) -> dict[str, Any]:

@@ -62,6 +62,6 @@ class WindowNetwork(ResponseNetwork):
             truth = self.tensor(np.stack([dense_targets(s, at, length) for s, at in places]))
             errors = self.batch_outputs(places, self.tensor(np.stack(windows))) - truth.nan_to_num()
             measured = ~truth.isnan()
-            return (errors**2 * measured).sum() / measured.sum().clamp(min=1)
+            return torch.where(measured, errors**2, 0).sum() / measured.sum().clamp(min=1)
 
         return loss

@@ -86,7 +86,8 @@ def calibrate(network: StateNetwork, shots: list[LabelledShot]) -> StateCalibrat
     def brier(log_temperature: float) -> float:
         # Unlike the log loss, this is not ruled by the few labels that are plainly wrong.
         p = _softmax(log_p[known], np.exp(log_temperature)).astype(np.float64)
-        return float(((p.max(1) - (p.argmax(1) == rows["truth"][known])) ** 2).mean())
+        is_right = p.argmax(1) == rows["truth"][known]
+        return float(((p.max(1) - np.where(is_right, 1.0, 0.0)) ** 2).mean())
 
     temperature = float(np.exp(minimize_scalar(brier, bounds=(-1.5, 2.5)).x))
     tempered = per_shot(rows | {"predicted": _softmax(log_p, temperature)})

@@ -30,7 +30,7 @@ def _faulty(shots: list[Prepared], column: int, fault: str, zero: float) -> list
 
 
 def make(results: ReportData) -> Exhibit:
-    network, recipe = results.model[1], results.recipe
+    network, recipe = results.network, results.recipe
     shots, names = results.data.validation[:MOST_SHOTS], list(recipe.signals.inputs)
     sound = results.score(network.validation_loss(shots))
     scores = {

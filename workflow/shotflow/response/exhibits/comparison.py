@@ -16,19 +16,19 @@ from shotflow.response.metrics import mean, mse_and_r2
 from shotflow.shots.shot import Array
 
 
+def _totals(truth: Array, predicted: Array) -> Array:
+    """One shot's sum of squared errors and its number of measurements, for each target."""
+    return np.array([np.nansum((predicted - truth) ** 2, 0), np.isfinite(truth).sum(0)])
+
+
 def _mse(totals: Array) -> Array:
-    return np.asarray((totals[..., 0, :] / np.maximum(totals[..., 1, :], 1)).mean(-1))
+    squared_errors, counts = totals[..., 0, :], totals[..., 1, :]
+    return np.asarray((squared_errors / np.maximum(counts, 1)).mean(-1))
 
 
 def _accuracy(runs: list[dict[str, Array]]) -> dict[str, float]:
     """Means over seeds, with an interval over shots and seeds."""
-    totals = [
-        [
-            (np.nansum((said - true) ** 2, 0), (~np.isnan(true)).sum(0))
-            for true, said in per_shot(rows)
-        ]
-        for rows in runs
-    ]
+    totals = [[_totals(*shot) for shot in per_shot(rows)] for rows in runs]
     scores = [mse_and_r2(rows["truth"], rows["predicted"]) for rows in runs]
     means = {key: float(np.mean([mean(score[key]) for score in scores])) for key in ("mse", "r2")}
     return {
@@ -44,7 +44,7 @@ def make(results: ResponseReportData) -> Exhibit:
     records = []
     for model in results.study.models:
         fits = results.fits_of(model)
-        network = results.load(results.folder.fit(fits[0].name))[1]
+        network = results.network_of(fits[0])
         seconds = min(timeit.repeat(partial(network.at, shot), number=1, repeat=5))
         losses = [results.score(results.result(fit)["validation_loss"]) for fit in fits]
         records.append(

@@ -16,18 +16,18 @@ def draw_discharges(
     results: ResponseReportData, shots: dict[str, MeasuredShot], inputs: bool = False
 ) -> Figure:
     """A column a shot, under its title, and a row a target. Inputs of one unit share a row."""
-    card, network = results.model
+    card, network = results.card, results.network
     layout = results.recipe.signals
-    by_unit = results.input_panels()
-    rows = len(layout.targets) + len(by_unit) * inputs
+    by_unit = results.input_panels() if inputs else {}
+    rows = len(layout.targets) + len(by_unit)
     figure, axes = panels(rows, len(shots), 0.8 if inputs else 0.95, sharex="col")
     for column, (title, shot) in zip(axes.T, shots.items(), strict=True):
-        said = columns(network, card.calibration, shot)
+        predicted = columns(network, card.calibration, shot)
         measured = card.recipe.target_scaler.unscale(shot.targets)
         for axis, name, values in zip(column, layout.targets, measured.T, strict=False):
-            band = (said["time"], said[f"{name}_low"], said[f"{name}_high"])
+            band = (predicted["time"], predicted[f"{name}_low"], predicted[f"{name}_high"])
             axis.plot(shot.target_time, values, ".", color="black", ms=2, label="measured")
-            axis.plot(said["time"], said[name], label="predicted")
+            axis.plot(predicted["time"], predicted[name], label="predicted")
             axis.autoscale_view()
             axis.set_autoscaley_on(False)  # a wide band at the ends would flatten the curve
             axis.fill_between(*band, alpha=0.3, linewidth=0, rasterized=True, label="90% interval")
@@ -45,7 +45,7 @@ def draw_discharges(
         column[0].set_title(title)
         column[-1].set_xlabel("time (s)")
     labels = [with_unit(name, signal.unit) for name, signal in layout.targets.items()]
-    for axis, label in zip(axes[:, 0], [*labels, *by_unit], strict=False):
+    for axis, label in zip(axes[:, 0], [*labels, *by_unit], strict=True):
         axis.set_ylabel(label.replace(" (", "\n("), size=7)
     legend_below(figure)
     return figure

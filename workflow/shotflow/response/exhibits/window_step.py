@@ -19,7 +19,7 @@ def make(results: ResponseReportData) -> Exhibit:
     steps = sorted({max(1, recipe.window // overlap) for overlap in OVERLAPS})
     milliseconds, records = [1e3 * step / recipe.preprocessing.rate for step in steps], []
     for model in results.study.models:
-        network = results.load(results.folder.fit(results.fits_of(model)[0].name))[1]
+        network = results.network_of(results.fits_of(model)[0])
         if not isinstance(network, WindowNetwork):
             continue
         errors = []

@@ -126,7 +126,7 @@ class FastNetwork(ResponseNetwork):
             fit = functional.huber_loss(values, truth, reduction="none", delta=self.params.huber)
             # The Laplace likelihood teaches the spread, and is cut off from the values.
             doubt = (values.detach() - truth).abs() / spread + spread.log()
-            return ((fit + 1e-3 * doubt) * measured).sum() / typical
+            return torch.where(measured, fit + 1e-3 * doubt, 0).sum() / typical
 
         return loss
 

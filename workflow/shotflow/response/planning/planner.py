@@ -17,7 +17,7 @@ from shotflow.datasets.limits.judge import without_faults
 from shotflow.datasets.limits.refusals import refuse_unfit
 from shotflow.errors import BadShotError, ShotflowError
 from shotflow.models.inert import refuse_expressions
-from shotflow.response.planning.schedule import Schedule
+from shotflow.response.planning.schedule import Goal, Schedule
 from shotflow.response.planning.waveforms import planned_shot
 from shotflow.response.predictions import columns
 from shotflow.shots.reading.read import shots_in_file
@@ -49,6 +49,19 @@ class Outcome:
     """The predictions, which are NaN where the model gives no answer, and the inputs."""
     doubts: dict[str, float]
     """Each reason not to trust them, with the share of the time that it affects."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How well one schedule serves the goal."""
+
+    cost: float
+    unmet: dict[str, float]
+    """Each demand that it misses, and by how much."""
+
+    @property
+    def violation(self) -> float:
+        return sum(self.unmet.values())
 
 
 def _mean_answer(curve: Array) -> float:
@@ -104,7 +117,14 @@ class Planner:
         return planned_shot(self.model.recipe, self.schedule, self.past, self._sound_past, values)
 
     def predict(self, **values: float) -> xr.Dataset:
-        """As `model.predict`, with the inputs beside the targets."""
+        """Predict the schedule.
+
+        Args:
+            **values: Values for some of its parameters, in place of the schedule's own.
+
+        Returns:
+            What `model.predict` gives, with the inputs beside the targets.
+        """
         shot = self.shot(**values)
         prediction, grid = self.model.predict(shot), self.model.recipe.grid(shot)
         for (name, signal), column in zip(self.signals.inputs.items(), grid.values.T, strict=True):
@@ -153,10 +173,14 @@ class Planner:
         raise ShotflowError(f"parameter {name} needs low and high")
 
     def scan(self, ranges: Mapping[str, Sequence[float] | Array | int]) -> xr.Dataset:
-        """Each target's mean over the goal's span, or the whole shot, on a grid of parameters.
+        """Predict the schedule on a grid of its parameters.
 
-        A range is a list of values, or a number of points between the parameter's limits.
-        `outside` marks schedules that leave what training saw, or that the model cannot judge.
+        Args:
+            ranges: For each parameter, a list of values or a number of points between its limits.
+
+        Returns:
+            Each target's mean over the goal's span, or else over the whole shot. `outside` marks
+            the schedules that leave what training saw, or that the model cannot judge.
         """
         shape = [r if isinstance(r, int) else len(r) for r in ranges.values()]
         if not 0 < math.prod(shape) <= MAX_SCHEDULES:
@@ -165,92 +189,101 @@ class Planner:
             name: np.linspace(*self.limits(name), r) if isinstance(r, int) else np.asarray(r, float)
             for name, r in ranges.items()
         }
-        rows = []
+        means: dict[str, list[float]] = {name: [] for name in self.model.outputs}
+        outside = []
         for point in product(*(axis.tolist() for axis in axes.values())):
             outcome = self._try(dict(zip(axes, point, strict=True)))
-            answers = [_mean_answer(outcome.curves[name]) for name in self.model.outputs]
-            rows.append([*answers, bool(outcome.doubts)])
-        if np.isnan(rows)[:, :-1].all():
+            for name, values in means.items():
+                values.append(_mean_answer(outcome.curves[name]))
+            outside.append(bool(outcome.doubts))
+        if np.isnan(list(means.values())).all():
             raise ShotflowError(
                 "the model can judge none of the scan's schedules:\n  "
                 + "\n  ".join(outcome.doubts)
             )
-        *means, outside = np.array(rows).T.reshape(-1, *shape)
         variables = {
-            name: (list(axes), mean, {"units": signal.unit})
-            for (name, signal), mean in zip(self.signals.targets.items(), means, strict=True)
+            name: (list(axes), np.reshape(means[name], shape), {"units": signal.unit})
+            for name, signal in self.signals.targets.items()
         }
+        variables["outside"] = (list(axes), np.reshape(outside, shape), {})
         coordinates = {
             name: (name, axis, {"units": self.schedule.parameters[name].unit})
             for name, axis in axes.items()
         }
-        return xr.Dataset(variables | {"outside": (list(axes), outside > 0, {})}, coordinates)
+        return xr.Dataset(variables, coordinates)
 
-    def _judge(self, values: dict[str, float]) -> tuple[float, dict[str, float]]:
-        """The cost, and by how much each unmet demand is missed."""
-        goal, scaler = self.schedule.goal, self.model.recipe.target_scaler
-        assert goal
-        outcome = self._try(values)
-        span, missed = outcome.curves, dict(outcome.doubts)
+    def _misses(self, goal: Goal, outcome: Outcome, values: dict[str, float]) -> dict[str, float]:
+        """Each bound that is broken, and by how many of its target's standard deviations."""
+        curves, misses = outcome.curves, {}
         for name, bound in goal.require.items():
-            unit, spread = (
-                self.signals.targets[name].unit,
-                scaler.spread[self.model.outputs.index(name)],
-            )
-            for word, text, sign, edge in (
-                ("above", bound.above, 1, "low"),
-                ("below", bound.below, -1, "high"),
-            ):
-                if text is not None:
-                    curve = span.get(f"{name}_{edge}" if goal.cautious else name, span[name])
-                    answered = curve[~np.isnan(curve)]  # the rest is among the doubts
-                    short = sign * (self.schedule.value_of(text, unit, values) - answered)
-                    if (short > 0).any():
-                        reached = answered[short.argmax()]
-                        missed[f"{name} {word} {text}: it reaches {reached:.4g}"] = (
-                            short.max() / spread
-                        )
+            unit = self.signals.targets[name].unit
+            spread = self.model.recipe.target_scaler.spread[self.model.outputs.index(name)]
+            low = high = curves[name]
+            if goal.cautious:
+                low, high = curves.get(f"{name}_low", low), curves.get(f"{name}_high", high)
+            if np.isnan(curves[name]).all():  # this is among the outcome's doubts
+                continue
+            if bound.above is not None:
+                least = np.nanmin(low)
+                if (short := self.schedule.value_of(bound.above, unit, values) - least) > 0:
+                    misses[f"{name} above {bound.above}: it reaches {least:.4g}"] = short / spread
+            if bound.below is not None:
+                most = np.nanmax(high)
+                if (over := most - self.schedule.value_of(bound.below, unit, values)) > 0:
+                    misses[f"{name} below {bound.below}: it reaches {most:.4g}"] = over / spread
+        return misses
+
+    def _judge(self, goal: Goal, values: dict[str, float]) -> Verdict:
+        outcome = self._try(values)
+        unmet = outcome.doubts | self._misses(goal, outcome, values)
         aim = goal.minimise or goal.maximise
         if aim is None:
-            return 0.0, missed
+            return Verdict(0.0, unmet)
         if aim in self.schedule.parameters:
             level = values.get(aim, self.schedule.parameters[aim].number)
         else:
-            level = float(np.nan_to_num(_mean_answer(span[aim])))
-        return float(-level if goal.maximise else level), missed
+            level = float(np.nan_to_num(_mean_answer(outcome.curves[aim])))
+        return Verdict(-level if goal.maximise else level, unmet)
 
     def optimise(self, seed: int = 0) -> Optimum:
-        """Search the parameters that have limits, by differential evolution."""
+        """Seek the schedule's goal, by moving the parameters that have limits.
+
+        Args:
+            seed: The seed of the search, which is by differential evolution.
+
+        Returns:
+            The best schedule, and whether it meets the goal.
+        """
         from scipy.optimize import NonlinearConstraint, differential_evolution
 
         free = [name for name, parameter in self.schedule.parameters.items() if parameter.limits]
-        if not self.schedule.goal or not free:
+        goal = self.schedule.goal
+        if not goal or not free:
             raise ShotflowError("optimising needs a goal, and a parameter with low and high")
-        judged: dict[tuple[float, ...], tuple[float, dict[str, float]]] = {}
+        judged: dict[tuple[float, ...], Verdict] = {}
 
-        def judge(point: Array) -> tuple[float, dict[str, float]]:
+        def judge(point: Array) -> Verdict:
             # Five digits, so that the schedule that is written is the one that was judged.
             key = tuple(float(f"{value:.5g}") for value in point)
             if key not in judged:
-                judged[key] = self._judge(dict(zip(free, key, strict=True)))
+                judged[key] = self._judge(goal, dict(zip(free, key, strict=True)))
             return judged[key]
 
         judge(np.array([np.mean(self.limits(name)) for name in free]))  # SciPy would mask an error
         differential_evolution(
-            lambda point: judge(point)[0],
+            lambda point: judge(point).cost,
             [self.limits(name) for name in free],
-            constraints=NonlinearConstraint(
-                lambda point: sum(judge(point)[1].values()), -np.inf, 0
-            ),
+            constraints=NonlinearConstraint(lambda point: judge(point).violation, -np.inf, 0),
             rng=seed,
             maxiter=60,
             tol=1e-3,
             polish=False,
         )
-        best = min(judged, key=lambda key: (sum(judged[key][1].values()), judged[key][0]))
+        best = min(judged, key=lambda key: (judged[key].violation, judged[key].cost))
         values, parameters = dict(zip(free, best, strict=True)), dict(self.schedule.parameters)
         for name, value in values.items():
             text = f"{value:.5g} {parameters[name].unit}".strip()
             parameters[name] = parameters[name].model_copy(update={"value": text})
         schedule = self.schedule.model_copy(update={"parameters": parameters})
-        return Optimum(not judged[best][1], values, schedule, list(judged[best][1]))
+        unmet = list(judged[best].unmet)
+        return Optimum(not unmet, values, schedule, unmet)

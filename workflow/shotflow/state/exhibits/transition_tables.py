@@ -26,7 +26,6 @@ WINDOWS = {  # seconds
     "L-H": (50e-6, 100e-6, 250e-6, 500e-6, 1e-3, 2e-3, 4e-3, 9.5e-3),
     "H-ELM": (0.0, 50e-6, 100e-6, 150e-6, 200e-6, 300e-6, 450e-6),
 }
-SIDES = {"two-sided": (1, 1), "left": (1, 0), "right": (0, 1)}
 
 
 def microseconds(seconds: float) -> float:
@@ -50,12 +49,14 @@ class TransitionScores:
 
     def by_paper(self, rule: EventRule, left: float, right: float) -> Tally:
         """True labels pass the same length filter as predictions, as in the paper."""
-        total, reach = Tally(), (rows_within(left, self.step), rows_within(right, self.step))
-        for labels, probabilities in self.shots if self.known else []:
-            said = np.where(labels < 0, labels, smoothed_classes(probabilities, rule.smoothing))
-            true, predicted = (
-                paper_transitions(x, self.meanings, self.kind, rule.length) for x in (labels, said)
-            )
+        total = Tally()
+        if not self.known:
+            return total
+        reach = (rows_within(left, self.step), rows_within(right, self.step))
+        for labels, probabilities in self.shots:
+            states = np.where(labels < 0, labels, smoothed_classes(probabilities, rule.smoothing))
+            true = paper_transitions(labels, self.meanings, self.kind, rule.length)
+            predicted = paper_transitions(states, self.meanings, self.kind, rule.length)
             total += paper_tally(true, predicted, *reach)
         return total
 
@@ -67,10 +68,12 @@ class TransitionScores:
         records = []
         for window in WINDOWS[self.kind]:
             tallies = {
-                f"paper, {side}": self.by_paper(self.rule, window * left, window * right)
-                for side, (left, right) in SIDES.items()
+                "paper, two-sided": self.by_paper(self.rule, left=window, right=window),
+                "paper, left": self.by_paper(self.rule, left=window, right=0),
+                "paper, right": self.by_paper(self.rule, left=0, right=window),
+                "one-to-one": self.one_to_one(window)[0],
             }
-            for name, tally in (tallies | {"one-to-one": self.one_to_one(window)[0]}).items():
+            for name, tally in tallies.items():
                 counts = {"true": tally.true, "predicted": tally.predicted}
                 records.append(
                     {
