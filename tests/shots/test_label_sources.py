@@ -38,6 +38,11 @@ def test_a_column_with_any_coding(tmp_path):
     assert states(tmp_path) is None
 
 
+def test_the_rows_of_shot_zero_label_no_other_shot(tmp_path):
+    rows = "shot,start,end,state\n7,0,0.009,L\n0,0.002,0.005,H\n"
+    assert states(tmp_path, rows=rows) == "LLLLLLLLLL"
+
+
 def test_an_unmapped_code_is_an_error(tmp_path):
     with pytest.raises(BadShotError, match="labels: the code '7' is not in"):
         states(tmp_path, [0] * 9 + [7], codes={0: "L", 1: "H"})

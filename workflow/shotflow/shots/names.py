@@ -55,7 +55,9 @@ def shot_name(value: object) -> str:
 
 def shot_key(name: str) -> str:
     """The same for shots 00123 and 123, since spreadsheets drop the zeros."""
-    return name.lstrip("0") if name.isdigit() else name.casefold()
+    if name.isdigit():
+        return name.lstrip("0") or "0"
+    return name.casefold()
 
 
 def safe_name(text: str) -> str:
