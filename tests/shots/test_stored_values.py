@@ -189,6 +189,15 @@ def test_what_was_never_written_is_missing(tmp_path):
         assert_allclose(read_shot(tmp_path / name, layout()).signals["x"].values, [1, 1, NAN, NAN])
 
 
+@pytest.mark.parametrize("stated", [0, -1e31])
+def test_a_stated_fill_and_the_datasets_own_are_both_missing(tmp_path, stated):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["time"] = TIME
+        file.create_dataset("x", (4,), "f8", fillvalue=-999)[:3] = [1, stated, 2]
+        file["x"].attrs["FILLVAL"] = stated
+    assert_allclose(read_shot(tmp_path / "a.h5", layout()).signals["x"].values, [1, NAN, 2, NAN])
+
+
 def test_an_invalid_value_is_not_an_idle_actuator(tmp_path):
     path = hdf5(tmp_path / "a.h5", [1, NAN, 99, 2], {"valid_max": 10})
     assert_allclose(read_shot(path, layout(absent="idle")).signals["x"].values, [1, 0, NAN, 2])

@@ -14,7 +14,7 @@ from shotflow.shots.limits import check_shape
 from shotflow.shots.names import CLOCKS, loose, match
 from shotflow.shots.reader import Raw, Reader, usual_clock
 from shotflow.shots.reading.arrays import DATA, attribute, text, unit_of, unit_paths, unit_text
-from shotflow.shots.reading.decode import is_sentinel, unpack
+from shotflow.shots.reading.decode import STORAGE_FILL, is_sentinel, unpack
 from shotflow.shots.shot import Array
 
 # What h5py raises for a link that leads nowhere, or a type that NumPy lacks.
@@ -160,7 +160,7 @@ class Hdf5Reader(Reader):
         if leaf in DATA:  # the group is the signal
             attrs = outer.pop(0) | attrs
         if dataset.dtype.kind in "fiu" and is_sentinel(dataset.fillvalue):
-            attrs["fillval"] = attribute(attrs, "fillval") or dataset.fillvalue
+            attrs[STORAGE_FILL] = dataset.fillvalue
         channels = attribute(attrs, "channels", "channel_names", "columns")
         if np.ndim(channels) == 1 and values.ndim == 2 and len(channels) in values.shape:
             channels = [text(channel) for channel in channels]

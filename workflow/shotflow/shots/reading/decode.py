@@ -15,7 +15,17 @@ from shotflow.shots.reader import INVALID
 from shotflow.shots.reading.arrays import attribute, text
 from shotflow.shots.shot import Array
 
-FILLS = ("_FillValue", "missing_value", "fillval", "nodata", "nodata_value", "bad_value")
+STORAGE_FILL = "storage_fill"
+"""Under this name a reader passes on the value that stands where nothing was written."""
+FILLS = (
+    "_FillValue",
+    "missing_value",
+    "fillval",
+    "nodata",
+    "nodata_value",
+    "bad_value",
+    STORAGE_FILL,
+)
 LIMITS = ("valid_range", "valid_min", "valid_max")
 
 
