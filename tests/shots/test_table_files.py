@@ -274,6 +274,13 @@ def test_timestamps_in_parquet_and_workbooks(tmp_path):
     assert list(seconds(book)) == [0, 0.5, 1]
 
 
+def test_a_parquet_name_with_a_point_is_no_field_of_another_column(tmp_path):
+    columns = {"time": [0, 1], "x": [{"y": 5}, {"y": 6}], "x.y": [1, 2], "": [3, 4]}
+    parquet.write_table(pa.table(columns), tmp_path / "7.parquet")
+    layout = Layout(time_unit="s", inputs={"a": {"path": "x.y"}})
+    assert list(read_shot(tmp_path / "7.parquet", layout).signals["a"].values) == [1, 2]
+
+
 def test_parquet_columns_of_every_kind(tmp_path):
     columns = [
         ("time [ms]", pa.array([1, 2, 3])),

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError, ShotflowError
+from shotflow.shots.readers.zarr import ZarrReader
 from shotflow.shots.reading.read import read_shot
 
 N = np.arange(40)
@@ -35,6 +36,19 @@ def test_a_lost_chunk_is_not_zeros(server, version, remote, values, chunk):
     lose(path := write(server.folder, version, values), chunk)
     with pytest.raises(BadShotError, match=r"x: \d+% .* chunk files that the store lacks"):
         read(f"{server.url}/a.zarr" if remote else path, {"absent": "idle"})
+
+
+def test_a_change_inside_zarr_stops_the_job_and_blames_no_shot(tmp_path, monkeypatch):
+    path, opened = write(tmp_path, 3, PULSE), ZarrReader.unstored
+
+    def unstored(reader, name):
+        monkeypatch.delattr(type(reader._node(name).metadata), "encode_chunk_key")
+        return opened(reader, name)
+
+    monkeypatch.setattr(ZarrReader, "unstored", unstored)
+    with pytest.raises(ShotflowError, match="has no `encode_chunk_key`") as raised:
+        read(path)
+    assert not isinstance(raised.value, BadShotError)
 
 
 def test_a_lost_chunk_is_a_gap_where_the_fill_is_nan(tmp_path):

@@ -40,13 +40,19 @@ PREFIXES = {
 COUNTED = (
     *("count", "photon", "neutron", "particle", "electron", "ion", "atom", "molecule", "sample"),
 )
+# These keep their meaning in any case, with no prefix or with c or k.
 CASELESS = ("A", "V", "W", "J", "m", "eV", "Hz", "Wb", "Pa")
 EXACT: dict[str, Unit] = {}
+"""By their spelling, in which case matters."""
 ANY_CASE: dict[str, Unit] = {}
 """By their spelling in lower case."""
 
 
 def _define(symbols: str, names: str, prefixes: str = "", size: float = 1, **powers: int) -> None:
+    """Add a unit's symbols and its names, each parted by spaces, with each letter of `prefixes`.
+
+    `size` is the unit in SI, and `powers` are those of the base units.
+    """
     for prefix in ("", *prefixes):
         prefix_name, scale = PREFIXES[prefix]
         unit = Unit(size * scale, powers)

@@ -24,7 +24,7 @@ TYPESET = str.maketrans(
 )
 
 
-def _tidy(text: str) -> str:
+def _one_spelling(text: str) -> str:
     """One spelling for powers, products and micro."""
     text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺]+", lambda found: "^" + found[0].translate(SUPERSCRIPTS), text)
     text = " ".join(unicodedata.normalize("NFKC", text).translate(TYPESET).split())
@@ -77,19 +77,24 @@ def _scale(text: str) -> tuple[float | None, str]:
     rest = text[found.end() :]
     if found["power"]:
         return float(f"{found['times'] or 1}e{found['power']}"), rest
-    if found["exponent"]:  # people write 10e19 for 1e19
-        doubtful = found["digits"] == "10" or not (found["digits"] or rest)  # E1 names a channel
-        return None if doubtful else float(f"{found['digits'] or 1}e{found['exponent']}"), rest
-    # A number alone may be a channel or a wavelength, and 1019 is 10^19 that lost its superscript.
-    doubtful = re.fullmatch(r"10(1\d|2[0-3])", found["plain"]) if rest else float(found[0]) != 1
-    return None if doubtful else float(found["plain"]), rest
+    if found["exponent"]:
+        may_be_a_slip = found["digits"] == "10"  # people write 10e19 for 1e19
+        may_be_a_channel = not (found["digits"] or rest)  # such as E1
+        if may_be_a_slip or may_be_a_channel:
+            return None, rest
+        return float(f"{found['digits'] or 1}e{found['exponent']}"), rest
+    if rest and re.fullmatch(r"10(1\d|2[0-3])", found["plain"]):  # 10^19 that lost its superscript
+        return None, rest
+    if not rest and float(found[0]) != 1:  # a number alone may be a channel or a wavelength
+        return None, rest
+    return float(found["plain"]), rest
 
 
 @lru_cache(maxsize=1024)
 def _parse(text: str) -> Unit | None:
     if len(text) > 60:
         return None
-    text = _tidy(text)
+    text = _one_spelling(text)
     try:
         scale, rest = _scale(text)
         unit = WHOLE.get(rest) or _quotient(rest)

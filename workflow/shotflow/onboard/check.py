@@ -80,11 +80,11 @@ def _warnings(surveyed: Survey) -> list[str]:
         if not SHORTEST < record["duration"] < LONGEST:
             noted[f"it lasts {record['duration']:.1g} s: is time_unit right?"].append(name)
     commonest = Counter({note: len(names) for note, names in noted.items()}).most_common(20)
-    return [
-        f"{count} of {len(records)} shots ({', '.join(noted[note][:5])}"
-        f"{', ...' if count > 5 else ''}): {note}"
-        for note, count in commonest
-    ] + [f"shot {copy['shot']}: {copy['reason']}" for copy in surveyed.copies]
+    warnings = []
+    for note, count in commonest:
+        names = ", ".join(noted[note][:5]) + (", ..." if count > 5 else "")
+        warnings.append(f"{count} of {len(records)} shots ({names}): {note}")
+    return warnings + [f"shot {copy['shot']}: {copy['reason']}" for copy in surveyed.copies]
 
 
 def _run_stages(study: Study, shots: Shots, count: int | None, work: Path, found: Findings) -> None:
@@ -100,7 +100,7 @@ def _run_stages(study: Study, shots: Shots, count: int | None, work: Path, found
     found.lines[0] += f", {len(surveyed.shots)} good"
     found.problems += surveyed.causes()
     found.warnings += _warnings(surveyed)
-    if len(surveyed.rejected) > shots.max_rejected * len(tried) or not surveyed.shots:
+    if surveyed.has_too_many_bad(shots.max_rejected):
         found.problems.append("so many shots are bad that a run would stop")
         return
     if len(tried) < len(present):

@@ -26,7 +26,7 @@ MOST_CHANNELS = 40
 MOST_NUMBERED = 8  # channels with no names
 MOST_CODES = 12
 TIME_LIKE = re.compile(r"(?i:time|zeit)|(^|[/_])t(b|base|vec|axis|\d+|_[^/]{2,})?$")
-KEPT = 4000  # points of a signal, for plots
+PLOT_POINTS = 4000  # of one signal
 
 
 @dataclass(eq=False)
@@ -67,9 +67,9 @@ class Contents:
 
 def _outline(time: Array, values: Array) -> Trace:
     """The least and greatest value of each stretch, so that spikes still show."""
-    if len(time) <= KEPT:
+    if len(time) <= PLOT_POINTS:
         return Trace(time, values)
-    starts = np.linspace(0, len(time), KEPT // 2, endpoint=False).astype(int)
+    starts = np.linspace(0, len(time), PLOT_POINTS // 2, endpoint=False).astype(int)
     ends = [np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)]
     times = [time[starts], time[np.append(starts[1:], 0) - 1]]
     return Trace(np.column_stack(times).ravel(), np.column_stack(ends).ravel())
@@ -98,13 +98,13 @@ def _of_shot(source: Source, values: Array) -> Array:
     return values
 
 
-def _samples(source: Source, found: Located, item: Item) -> tuple[Array, Array, list[str]]:
-    """Describe an array as a study would read it. Give its times and values, and any remarks."""
+def _samples(source: Source, found: Located, item: Item) -> tuple[Trace, list[str]]:
+    """Describe an array as a study would read it. Give its samples, and any remarks."""
     values = found.values
     notes: list[str] = []
     if values.dtype.kind not in "fiub":
         _describe(item, values)
-        return found.clock.time, np.zeros(len(found.clock.time)), notes
+        return Trace(found.clock.time, np.zeros(len(found.clock.time))), notes
     try:
         gain, offset = source.scaling(found, Signal())
         if (gain, offset) != (1, 0):
@@ -115,10 +115,10 @@ def _samples(source: Source, found: Located, item: Item) -> tuple[Array, Array, 
     _describe(item, values)
     values = values.astype(np.float32)
     try:
-        return *found.clock.place(values), notes + found.clock.notes(values)
+        return Trace(*found.clock.place(values)), notes + found.clock.notes(values)
     except BadShotError as error:
         notes.append(str(error).partition(":")[0])
-        return found.clock.time, found.clock.arrange(values), notes
+        return Trace(found.clock.time, found.clock.arrange(values)), notes
 
 
 def _item(source: Source, raw: Raw, where: Locator) -> Item:
@@ -131,14 +131,14 @@ def _item(source: Source, raw: Raw, where: Locator) -> Item:
         item.problem = str(error)
         item.remark = item.problem.partition(": set ")[0] if raw.values.size > 1 else ""
         return item
-    time, values, notes = _samples(source, found, item)
+    trace, notes = _samples(source, found, item)
     item.clock, item.time_unit, item.time = "its rate", "s", where.time
     if isinstance(clock := where.time or raw.clock, str):
         item.clock, item.time_unit = clock, time_unit(source.read(clock), clock)
     elif clock:
         item.clock, item.time_unit = "its own", time_unit(clock)
-    if len(time) > 1:
-        item.step, item.outline = Trace(time, values).step, _outline(time, values)
+    if len(trace.time) > 1:
+        item.step, item.outline = trace.step, _outline(trace.time, trace.values)
     remarks = [
         "" if item.codes else item.remark,
         f"its clock is a guess: set time: {where.time}" if where.time else "",
@@ -157,7 +157,8 @@ def _unusual_clock(source: Source, raw: Raw) -> str | None:
             fits = values.ndim == 1 and len(values) in raw.values.shape
             if fits and values.dtype.kind in "fiu":
                 steps = np.diff(_of_shot(source, values).astype(float))
-                clocks += [path] if steps.any() and (steps >= 0).all() else []
+                if steps.any() and (steps >= 0).all():
+                    clocks.append(path)
     return clocks[0] if len(clocks) == 1 else None
 
 
@@ -219,14 +220,14 @@ def contents(location: str, format: str | None = None) -> Contents:
 
 
 def _row(item: Item) -> list[str]:
-    span = rate = ""
+    span = step = ""
     if item.outline:
         first, last = item.outline.time[[0, -1]]
         span = f"{first:.5g} to {last:.5g} {'s' if item.time_unit else '(no unit)'}"
-        rate = f"{item.step:.3g}"
+        step = f"{item.step:.3g}"
     values = "{:.4g} to {:.4g}".format(*item.ends) if item.ends else ""
     values = ", ".join(item.codes) or values
-    missing = "all" if item.missing == 1 else f"{item.missing:.1%}" if item.missing else ""
+    missing = {0.0: "", 1.0: "all"}.get(item.missing, f"{item.missing:.1%}")
     shape = " x ".join(map(str, item.shape)) or "1"
     return [
         item.title,
@@ -236,7 +237,7 @@ def _row(item: Item) -> list[str]:
         missing,
         item.clock,
         span,
-        rate,
+        step,
         item.remark,
     ]
 

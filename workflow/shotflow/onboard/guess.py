@@ -16,13 +16,15 @@ from shotflow.units import factor
 
 GUESS = "# GUESS:"
 MOST_INPUTS = 24
+FASTEST_STATE = 200e3  # Hz
+RESPONSE_SAMPLES = 2000  # in a shot
 LABEL_NAME = re.compile(r"label|state|mode|class|^\d+$", re.IGNORECASE)
 TARGET_NAME = re.compile(r"beta\w*|w_?(mhd|hmd|tot)|plasma_energy|q_?(0|95|axis)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user said on the command line. The rest is guessed."""
+    """What the user chose on the command line. The rest is guessed."""
 
     inputs: list[str]
     targets: list[str]
@@ -34,10 +36,21 @@ class Choices:
 class Draft:
     task: str
     lines: list[str]
-    step: float
-    """The finest step of an input, in seconds."""
-    length: float
-    """A shot's length, in seconds."""
+    rate: float
+    """Of the model's grid, in Hz."""
+
+
+@dataclass(frozen=True)
+class _Roles:
+    """What a study does with each signal. It predicts either labels or targets."""
+
+    inputs: list[Item]
+    targets: list[Item]
+    labels: list[Item]
+
+    @property
+    def used(self) -> list[Item]:
+        return [*self.inputs, *self.targets, *self.labels]
 
 
 def quoted(text: str) -> str:
@@ -62,15 +75,17 @@ def _pick(names: list[str], items: dict[str, Item], problems: dict[str, str]) ->
 
 
 def _roles(
-    items: dict[str, Item], problems: dict[str, str], everywhere: set[str], said: Choices
-) -> tuple[list[Item], list[Item], list[Item]]:
-    """The inputs, the targets, and the labels if there are any."""
-    inputs, targets = _pick(said.inputs, items, problems), _pick(said.targets, items, problems)
-    labels = _pick([said.labels] if said.labels else [], items, problems)
+    items: dict[str, Item], problems: dict[str, str], everywhere: set[str], choices: Choices
+) -> _Roles:
+    inputs, targets = (
+        _pick(choices.inputs, items, problems),
+        _pick(choices.targets, items, problems),
+    )
+    labels = _pick([choices.labels] if choices.labels else [], items, problems)
     if labels and targets:
         raise ShotflowError("give --labels or --target, not both: a study has one task")
     if labels and not labels[0].codes:
-        raise ShotflowError(f"{said.labels} has too many distinct values to be labels")
+        raise ShotflowError(f"{choices.labels} has too many distinct values to be labels")
     free = [item for item in items.values() if item not in (*inputs, *targets, *labels)]
     coded = [item for item in free if item.codes and LABEL_NAME.search(item.path)]
     free = [item for item in free if item.ends and item.title in everywhere and item not in coded]
@@ -87,7 +102,7 @@ def _roles(
             "found no input, or nothing to predict, that all the files have: look with "
             "shotflow inspect, then give --input and --target or --labels" + "".join(causes[:5])
         )
-    return inputs if said.inputs else inputs[:MOST_INPUTS], targets, labels
+    return _Roles(inputs if choices.inputs else inputs[:MOST_INPUTS], targets, labels)
 
 
 def _entry(item: Item, taken: set[str], everywhere: set[str]) -> str:
@@ -105,72 +120,81 @@ def _entry(item: Item, taken: set[str], everywhere: set[str]) -> str:
 
 
 def _label_lines(item: Item) -> list[str]:
-    names = (safe_name(code if code[0].isalpha() else f"class_{code}") for code in item.codes)
-    return [
-        "labels:",
-        f"  path: {quoted(item.path)}",
-        *([f"  channel: {quoted(item.channel)}"] if item.channel else []),
-        *([f"  time: {quoted(item.time)}"] if item.time else []),
-        f"  codes: {GUESS} name each code's class, such as L, H or ELM; null is unlabelled",
-        *(
-            f"    {quoted(code)}: {'null' if code == '-1' else quoted(name)}"
-            for code, name in zip(item.codes, names, strict=True)
-        ),
-    ]
+    lines = ["labels:", f"  path: {quoted(item.path)}"]
+    if item.channel:
+        lines.append(f"  channel: {quoted(item.channel)}")
+    if item.time:
+        lines.append(f"  time: {quoted(item.time)}")
+    lines.append(
+        f"  codes: {GUESS} name each code's class, such as L, H or ELM; null is unlabelled"
+    )
+    for code in item.codes:
+        name = safe_name(code if code[0].isalpha() else f"class_{code}")
+        lines.append(f"    {quoted(code)}: {'null' if code == '-1' else quoted(name)}")
+    return lines
 
 
-def _time_unit(used: list[Item], said: Choices) -> tuple[str, float]:
+def _time_unit(used: list[Item], choices: Choices) -> tuple[str, float]:
     """The line that sets the unit of clocks that have none, and that unit in seconds."""
     bare = [item.outline.time for item in used if item.outline and not item.time_unit]
     latest = max((abs(time).max() for time in bare), default=0)
-    unit = said.time_unit or ("ms" if latest > 150 else "s")
+    unit = choices.time_unit or ("ms" if latest > 150 else "s")
     line = f"time_unit: {quoted(unit)}"
     if not bare:
         line = f"# {line} # for files that give their clocks no unit"
-    elif not said.time_unit:
+    elif not choices.time_unit:
         line += f" {GUESS} the files give no unit, and their times reach {latest:g}"
     return line, factor(unit, "s")
 
 
-def draft(opened: list[Contents], said: Choices) -> Draft:
+def _step_and_length(inputs: list[Item], bare_unit: float) -> tuple[float, float]:
+    """The finest step and the longest record, in seconds. `bare_unit` is for unitless clocks."""
+    steps, lengths = [], []
+    for item in inputs:
+        assert item.outline
+        seconds = 1 if item.time_unit else bare_unit
+        steps.append(item.step * seconds)
+        lengths.append(float(np.ptp(item.outline.time)) * seconds)
+    return min(steps), max(lengths)
+
+
+def draft(opened: list[Contents], choices: Choices) -> Draft:
+    all_items = [item for found in opened for item in found.items]
     items: dict[str, Item] = {}
-    for item in (item for found in opened for item in found.items if item.outline):
-        first = items.setdefault(item.title, item)
-        first.codes = sorted({*first.codes, *item.codes}) if first.codes else []
+    for item in all_items:
+        if item.outline:
+            first = items.setdefault(item.title, item)
+            first.codes = sorted({*first.codes, *item.codes}) if first.codes else []
     held = [{item.title for item in found.items if item.missing < 1} for found in opened]
-    everywhere, taken = set.intersection(*held), {"time", "labels"}
+    everywhere = set.intersection(*held)
     problems = {
         item.title: item.problem or "it has one sample"
-        for found in opened
-        for item in found.items
+        for item in all_items
         if item.title not in items
     }
-    inputs, targets, labels = _roles(items, problems, everywhere, said)
-    used = [*inputs, *targets, *labels]
-    clock, second = _time_unit(used, said)
+    roles = _roles(items, problems, everywhere, choices)
+    unit_line, bare_unit = _time_unit(roles.used, choices)
+    step, length = _step_and_length(roles.inputs, bare_unit)
+    taken = {"time", "labels"}
 
-    def entries(chosen: list[Item], prefix: str = "  ") -> list[str]:
-        return [prefix + _entry(item, taken, everywhere) for item in chosen]
+    def entries(signals: list[Item], prefix: str = "  ") -> list[str]:
+        return [prefix + _entry(item, taken, everywhere) for item in signals]
 
-    guessed = {item.time for item in used if item.time}
-    guessed |= {item.clock for item in used if may_be_a_temperature(item.clock)}
+    guessed = {item.time for item in roles.used if item.time}
+    guessed |= {item.clock for item in roles.used if may_be_a_temperature(item.clock)}
     lines = [
-        clock,
+        unit_line,
         *(f"{GUESS} {time} is taken as a clock" for time in map(quoted, sorted(guessed))),
         "# A signal may also have aliases, file_unit, sign, fill, range, saturation and absent.",
-        "inputs:" + ("" if said.inputs else f" {GUESS} keep only what the model may know"),
-        *entries(inputs),
+        "inputs:" + ("" if choices.inputs else f" {GUESS} keep only what the model may know"),
+        *entries(roles.inputs),
     ]
-    if labels:
-        rest = _label_lines(labels[0])
+    # This is where a new study's task is chosen: by what its files give it to predict.
+    if roles.labels:
+        task, rate, truth = "state", FASTEST_STATE, _label_lines(roles.labels[0])
     else:
-        rest = ["targets:" + ("" if said.targets else f" {GUESS} what the model predicts")]
-        rest += entries(targets)
-    lines += entries([item for item in items.values() if item.ends and item not in used], "  # ")
-    timed = [
-        np.array([item.step, np.ptp(item.outline.time)]) * (1 if item.time_unit else second)
-        for item in inputs
-        if item.outline
-    ]
-    task = "state" if labels else "response"
-    return Draft(task, lines + rest, np.min(timed, 0)[0], np.max(timed, 0)[1])
+        heading = "targets:" + ("" if choices.targets else f" {GUESS} what the model predicts")
+        task, rate = "response", RESPONSE_SAMPLES / length
+        truth = [heading, *entries(roles.targets)]
+    unused = [item for item in items.values() if item.ends and item not in roles.used]
+    return Draft(task, [*lines, *entries(unused, "  # "), *truth], min(1 / step, rate))

@@ -20,11 +20,9 @@ from shotflow.spreadsheets import write_csv
 
 SAMPLED = 8  # files that are opened
 MOST_REMARKS = 20
-FASTEST_STATE = 200e3  # Hz
-RESPONSE_SAMPLES = 2000  # in a shot
 
 
-def _tidy(path: Path) -> Path:
+def _absolute(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
@@ -66,7 +64,7 @@ def _raw_files(given: list[Path], remarks: list[str]) -> list[Path]:
             raise ShotflowError(f"{path} does not exist")
     if not files:
         raise ShotflowError(f"{given[0]} holds no raw file of a known format")
-    return sorted(set(map(_tidy, files)))
+    return sorted(set(map(_absolute, files)))
 
 
 def _open(files: list[Path], remarks: list[str]) -> dict[Path, Contents]:
@@ -102,8 +100,7 @@ def _shots(
 
 
 def _study(signals: Draft, data: Path, sheet: Path) -> list[str]:
-    wanted = FASTEST_STATE if signals.task == "state" else RESPONSE_SAMPLES / signals.length
-    rate = float(f"{min(1 / signals.step, wanted):.2g}")
+    rate = float(f"{signals.rate:.2g}")
     return [
         f"task: {signals.task} # state needs signals.labels, and response needs signals.targets",
         'description: "" # shown at the top of the report: credit the data here',
@@ -117,7 +114,7 @@ def _study(signals: Draft, data: Path, sheet: Path) -> list[str]:
     ]
 
 
-def write_starter(given: list[Path], config: Path, said: Choices) -> str:
+def write_starter(given: list[Path], config: Path, choices: Choices) -> str:
     """Write `config` and a sheet beside it, and say what to do next."""
     sheet = config.with_name(f"{config.stem}-shots.csv")
     if existing := [path for path in (config, sheet) if path.exists()]:
@@ -126,8 +123,9 @@ def write_starter(given: list[Path], config: Path, said: Choices) -> str:
     files = _raw_files(given, remarks)
     if not (opened := _open(_sample(files), remarks)):
         raise ShotflowError("\n  ".join(remarks))
-    signals, shots = draft(list(opened.values()), said), _shots(files, opened, remarks)
-    data, here = Path(os.path.commonpath([file.parent for file in files])), _tidy(config).parent
+    signals = draft(list(opened.values()), choices)
+    shots = _shots(files, opened, remarks)
+    data, here = Path(os.path.commonpath([file.parent for file in files])), _absolute(config).parent
     study = _study(signals, data.relative_to(here) if data.is_relative_to(here) else data, sheet)
     head = ["studies:", f"  {quoted(safe_name(config.stem))}:"]
     paths = [file.relative_to(data).as_posix() for _, file in shots]
@@ -135,13 +133,11 @@ def write_starter(given: list[Path], config: Path, said: Choices) -> str:
     paths = [path if path[0].isalnum() else f"./{path}" for path in paths]
     write_csv(sheet, {"shot": [shot for shot, _ in shots], "file": paths})
     write_text(config, "\n".join([*head, *(f"    {line}" for line in study), ""]))
-    guesses = [f"  {line.strip()}" for line in study if GUESS in line]
-    return "\n".join(
-        [
-            *list(dict.fromkeys(remarks))[:MOST_REMARKS],
-            *([f"and {len(remarks) - MOST_REMARKS} more"] if len(remarks) > MOST_REMARKS else []),
-            f"Wrote {config} (task: {signals.task}) and {sheet} ({len(shots)} shots).",
-            *(["Confirm these lines:", *guesses] if guesses else []),
-            f"Then run: shotflow check --config {shlex.quote(str(config))}",
-        ]
-    )
+    report = list(dict.fromkeys(remarks))[:MOST_REMARKS]
+    if len(remarks) > MOST_REMARKS:
+        report.append(f"and {len(remarks) - MOST_REMARKS} more")
+    report.append(f"Wrote {config} (task: {signals.task}) and {sheet} ({len(shots)} shots).")
+    if guesses := [f"  {line.strip()}" for line in study if GUESS in line]:
+        report += ["Confirm these lines:", *guesses]
+    report.append(f"Then run: shotflow check --config {shlex.quote(str(config))}")
+    return "\n".join(report)

@@ -57,7 +57,7 @@ def _fetch_and_read(
         raise BadShotError(prefix + message.replace(prefix, "", 1)) from error
 
 
-def _stamp(entry: Entry, shot: Shot, location: str) -> Shot:
+def _with_provenance(entry: Entry, shot: Shot, location: str) -> Shot:
     shot.provenance["file"] = shown(entry.location)
     if not is_url(location) and Path(location).is_file():
         shot.provenance["sha256"] = _file_hash(location, path_state(location))
@@ -68,19 +68,19 @@ def read_entry(
     entry: Entry, layout: Layout, truth: bool = True, optional: Collection[str] = ()
 ) -> Shot:
     """Fetch, check and read one listed shot."""
-    return _stamp(entry, *_fetch_and_read(entry, layout, truth, optional))
+    return _with_provenance(entry, *_fetch_and_read(entry, layout, truth, optional))
 
 
 def store_shots(entries: list[Entry], signals: Layout, out: Path, simulated: bool) -> None:
     """Write these shots to the store `out`. Bad shots are set aside in it."""
-    with atomic(out) as partial, ThreadPoolExecutor(1) as behind:
+    with atomic(out) as partial, ThreadPoolExecutor(1) as background:
         writer = StoreWriter(partial, signals)
 
         def store(entry: Entry, shot: Shot, location: str) -> None:
-            writer.add(_stamp(entry, shot, location))
+            writer.add(_with_provenance(entry, shot, location))
 
         # One shot is hashed and written while the next is fetched and parsed.
-        storing = behind.submit(lambda: None)
+        storing = background.submit(lambda: None)
         for number, entry in enumerate(entries, 1):
             if is_url(entry.location):
                 logger.info("[%d/%d] %s", number, len(entries), shown(entry.location))
@@ -91,7 +91,7 @@ def store_shots(entries: list[Entry], signals: Layout, out: Path, simulated: boo
                 logger.warning("set aside: %s", error)
                 continue
             storing.result()
-            storing = behind.submit(store, entry, *read)
+            storing = background.submit(store, entry, *read)
         storing.result()
         writer.close(versions() | {"simulated": simulated})
     logger.info("%d shots stored, %d set aside", len(writer.shots), len(writer.rejected))

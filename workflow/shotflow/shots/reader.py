@@ -19,7 +19,7 @@ from shotflow.shots.shot import Array
 
 EXTRAS = {"imas": "imas", "mdsthin": "mdsplus", "netCDF4": "netcdf"}
 # The machine's fault and not the file's: the job fails, so that it can be run again.
-PASSING = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENOMEM, errno.ESTALE}
+MACHINE_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENOMEM, errno.ESTALE}
 INVALID = math.inf
 """A sample that its file marks as wrong. It is missing even where NaN means an idle actuator."""
 
@@ -162,8 +162,9 @@ def reading(location: str) -> Iterator[None]:
     except (ShotflowError, MemoryError, ConnectionError, TimeoutError):
         raise
     except Exception as error:
-        number = error.errno or 0 if isinstance(error, OSError) else 0
-        if number in PASSING or (number > 0 and is_url(location)):  # the latter is the cache's
+        number = (error.errno or 0) if isinstance(error, OSError) else 0
+        is_in_the_cache = number > 0 and is_url(location)
+        if number in MACHINE_ERRORS or is_in_the_cache:
             raise
         if isinstance(error, PermissionError):
             raise BadShotError(f"{location}: you have no permission to read it") from error

@@ -49,9 +49,13 @@ def filter_taps(factor: int, causal: bool, smooth: int = 1) -> Array:
     """
     taps = np.ones(1)
     if factor > 1:
-        length = FILTER_BLOCKS * factor + (not causal)
+        length = FILTER_BLOCKS * factor
+        if not causal:
+            length += 1  # so that one tap is at the centre
         taps = np.sinc(0.8 * (np.arange(length) - (length - 1) / 2) / factor) * np.hamming(length)
-    taps = np.convolve(taps, np.arange((smooth - 1) * factor + 1) % factor == 0)
+    comb = np.zeros((smooth - 1) * factor + 1)
+    comb[::factor] = 1
+    taps = np.convolve(taps, comb)
     return np.pad(taps / taps.sum(), (0, -len(taps) % factor)).astype(np.float32)
 
 
@@ -181,7 +185,8 @@ def _resample(
     rows = {name: np.empty(grid.count, np.float32) for name in traces}
     for factor, pieces in grid.pieces(clock.pace).items():
         taps, spacing = grid.taps(factor), 1 / (factor * grid.rate)
-        wanted = np.concatenate([one.times for one in pieces]) if pieces[1:] else pieces[0].times
+        times = [piece.times for piece in pieces]
+        wanted = times[0] if len(times) == 1 else np.concatenate(times)
         splits = np.cumsum([len(piece.times) for piece in pieces[:-1]], dtype=int)
         aligned = _aligned(clock.time, wanted, spacing)
         for name, trace in traces.items():
@@ -243,7 +248,7 @@ def to_grid(
 ) -> Gridded:
     """A causal sample describes the last instant that went into it."""
     rate, smooth = settings.rate, max(1, settings.samples(settings.smooth))
-    present = {name: trace for name in inputs if len((trace := shot.signals[name]).time) > 1}
+    present = {name: shot.signals[name] for name in inputs if len(shot.signals[name].time) > 1}
     if not present:
         raise BadShotError(f"shot {shot.name} has no input with two samples: check the file")
     first, last = _span(list(present.values()), shot, settings)

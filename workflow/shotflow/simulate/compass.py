@@ -5,6 +5,7 @@ falls in H-mode, a geodesic acoustic mode in L-mode, and a precursor and a burst
 """
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,9 @@ from shotflow.shots.shot import Array, runs
 RATE = 2000.0  # samples a millisecond; all times here are in ms
 H, L, LEADING, TRAILING = 0, 1, 2, 3
 COILS = ("IPR1", "IPR9", "IPR14", "McB2")
+# How strongly each coil feels modes on the outboard side, and near the bottom of the vessel.
+OUTBOARD_COUPLING = {"IPR1": 1, "IPR9": 0.3, "IPR14": 0.5, "McB2": 0.9}
+LOWER_COUPLING = {"IPR1": 0.1, "IPR9": 0.1, "IPR14": 1, "McB2": 0.1}
 
 
 def _lag(values: Array, time_constant: float) -> Array:
@@ -41,14 +45,24 @@ def _confinement(rng: np.random.Generator, time: Array) -> Array:
         at = start
         for _ in range(rng.choice([0, 0, 2, 4])):
             at += rng.uniform(0.3, 0.9)
-            high &= ~((time >= at) & (time < (at := at + rng.uniform(0.2, 0.6))))
+            dither_ends = at + rng.uniform(0.2, 0.6)
+            high &= ~((time >= at) & (time < dither_ends))
+            at = dither_ends
         for at in rng.uniform(start, stop, rng.poisson((stop - start) / 50)):
             high &= ~((time >= at) & (time < at + rng.uniform(0.6, 2.0)))
     return high
 
 
-def _elms(rng: np.random.Generator, high: Array, labels: Array) -> tuple[Array, Array, Array]:
-    """Label the ELMs in place; return their light, and their precursors' and bursts' size."""
+class _Elms(NamedTuple):
+    """What the ELMs add to the signals, at each sample."""
+
+    light: Array
+    precursor: Array
+    burst: Array
+
+
+def _elms(rng: np.random.Generator, high: Array, labels: Array) -> _Elms:
+    """Draw the ELMs of each H-mode, and mark them in `labels`."""
     light, precursor, burst = np.zeros((3, len(high)))
     period, typical = rng.uniform(1.5, 4.5), rng.uniform(0.8, 2.5)
     for start, stop in runs(high):
@@ -68,7 +82,7 @@ def _elms(rng: np.random.Generator, high: Array, labels: Array) -> tuple[Array, 
             last = min(stop, peak + int(decay * rng.uniform(2, 3.2) * RATE))
             labels[first:peak], labels[peak:last] = LEADING, TRAILING
             at = last + int(RATE * (0.15 + rng.gamma(4, period / 4)))
-    return light, precursor, burst
+    return _Elms(light, precursor, burst)
 
 
 def simulate_shot(rng: np.random.Generator, duration: float) -> tuple[dict[str, Array], Array]:
@@ -77,15 +91,17 @@ def simulate_shot(rng: np.random.Generator, duration: float) -> tuple[dict[str, 
     time = np.arange(size) / RATE
     high = _confinement(rng, time)
     labels = np.where(high, H, L).astype(np.int8)
-    light, precursor, burst = _elms(rng, high, labels)
+    elms = _elms(rng, high, labels)
     low = _lag((~high).astype(float), rng.uniform(0.1, 0.5))
     # Sawteeth in L-mode look like small ELMs; the return to L-mode starts like a large one.
-    kicks = (rng.random(size) < rng.uniform(0, 0.3) / RATE) * ~high * rng.exponential(0.5, size)
-    kicks[1:] += (high[:-1] & ~high[1:]) * rng.uniform(0.2, 1.2, size - 1)
+    is_sawtooth = (rng.random(size) < rng.uniform(0, 0.3) / RATE) & ~high
+    kicks = np.where(is_sawtooth, rng.exponential(0.5, size), 0)
+    returns_to_l = high[:-1] & ~high[1:]
+    kicks[1:] += np.where(returns_to_l, rng.uniform(0.2, 1.2, size - 1), 0)
     spikes = _lag(_lag(kicks * 0.3 * RATE, 0.3), 0.05)
     level = 1 + low * rng.uniform(0.25, 1.0)
     level *= np.exp(0.2 * _noise(rng, size, 25) + (0.04 + 0.08 * low) * _noise(rng, size, 0.06))
-    d_alpha = 0.12 * (level + light + spikes) + 0.03 * rng.standard_normal(size)
+    d_alpha = 0.12 * (level + elms.light + spikes) + 0.03 * rng.standard_normal(size)
     signals = {"D_alpha": np.minimum(d_alpha * rng.lognormal(0, 0.6), 10.3)}
 
     def wave(kilohertz: float) -> Array:
@@ -94,9 +110,11 @@ def simulate_shot(rng: np.random.Generator, duration: float) -> tuple[dict[str, 
     acoustic, ringing, tearing = wave(rng.uniform(25, 35)), wave(rng.uniform(50, 75)), wave(9)
     island = np.maximum(_noise(rng, size, 8), 0)  # a mode that says nothing about the state
     turbulence = (1 + rng.uniform(0.1, 0.9) * low) * np.exp(0.35 * _noise(rng, size, 3))
-    for coil, outboard, lower in zip(COILS, (1, 0.3, 0.5, 0.9), (0.1, 0.1, 1, 0.1), strict=True):
-        field = (turbulence + 2 * outboard * burst + spikes) * _noise(rng, size, 0.002)
-        field += 0.6 * lower * low * acoustic + outboard * precursor * ringing + island * tearing
+    for coil in COILS:
+        outboard, lower = OUTBOARD_COUPLING[coil], LOWER_COUPLING[coil]
+        field = (turbulence + 2 * outboard * elms.burst + spikes) * _noise(rng, size, 0.002)
+        modes = 0.6 * lower * low * acoustic + outboard * elms.precursor * ringing
+        field += modes + island * tearing
         signals[coil] = field * rng.lognormal(0, 0.4)
     return signals, labels
 

@@ -58,11 +58,14 @@ def draw_schedule(
         "ne_line": 1e19 + shape**2 * density * rng.uniform(1e19, 4.6e19),
     }
     for system, count, most in (("lh", 2, 4e6), ("icrh", 3, 3.1e6)):
-        power = _power(rng, time, start, stop, most) * (scenario in (system, "both"))
+        power = _power(rng, time, start, stop, most)
+        if scenario not in (system, "both"):
+            power = np.zeros(len(time))
         for antenna, share in enumerate(rng.dirichlet(np.full(count, 12)), 1):
             inputs[f"p_{system}_{antenna}"] = share * power
     for antenna in (1, 2):
-        inputs[f"phase_lh_{antenna}"] = rng.uniform(-150, -60) * (inputs[f"p_lh_{antenna}"] > 0)
+        is_on = inputs[f"p_lh_{antenna}"] > 0
+        inputs[f"phase_lh_{antenna}"] = np.where(is_on, rng.uniform(-150, -60), 0)
     return time, inputs, 1.05 + shape * rng.uniform(0.2, 0.4)
 
 
@@ -109,9 +112,14 @@ def simulate_shot(
     """Each signal's time and measured values."""
     time, inputs, elongation = draw_schedule(rng, duration, scenario)
     kick = np.zeros(len(time))
-    for at in rng.uniform(0.2, 0.7, 3 * spike) * duration:  # the position control loses its grip
-        kick += rng.choice([-1, 1]) * np.exp(-(((time - at) / 0.08) ** 2))
-    hidden = Hidden(rng.lognormal(0, 0.04), rng.uniform(0.33, 0.47), rng.lognormal(0, 0.06))
+    if spike:  # the position control loses its grip
+        for at in rng.uniform(0.2, 0.7, 3) * duration:
+            kick += rng.choice([-1, 1]) * np.exp(-(((time - at) / 0.08) ** 2))
+    hidden = Hidden(
+        confinement=rng.lognormal(0, 0.04),
+        radiated=rng.uniform(0.33, 0.47),
+        peaking=rng.lognormal(0, 0.06),
+    )
     coarse = slice(None, None, round(SOLVER_STEP * RATE))
     shaken = (elongation - 0.25 * np.abs(kick))[coarse]
     plasma = respond({name: values[coarse] for name, values in inputs.items()}, shaken, hidden)

@@ -37,6 +37,12 @@ def _change(inputs: Array, span: int) -> Array:
     return np.abs(inputs[span:] - inputs[:-span])
 
 
+def _reach_past_zero(this_side: Array, other_side: Array) -> Array:
+    """How far inputs may go to one side of zero, given how far they went to each in training."""
+    reach = 1.5 * np.maximum(this_side, 0) + 0.002 * other_side + LEVEL_SLACK
+    return np.where(this_side < UNDERSHOOT * other_side, reach, np.inf)
+
+
 class Envelope(Frozen):
     """Limits on scaled inputs, a value an input."""
 
@@ -54,8 +60,9 @@ class Envelope(Frozen):
     @classmethod
     def fit(cls, shots: list[Array], zero: Array, span: int) -> Self:
         """Fit on the training shots' scaled inputs. `zero` is a physical zero, scaled."""
-        extremes = [(x.min(0), x.max(0), _change(x, span).max(0, initial=0)) for x in shots]
-        lows, highs, changes = np.array(extremes).transpose(1, 0, 2)
+        lows = np.array([inputs.min(0) for inputs in shots])
+        highs = np.array([inputs.max(0) for inputs in shots])
+        changes = np.array([_change(inputs, span).max(0, initial=0) for inputs in shots])
         low = np.quantile(lows, RARE, axis=0, method="lower")
         high = np.quantile(highs, 1 - RARE, axis=0, method="higher")
         change = np.quantile(changes, 1 - RARE, axis=0, method="higher")
@@ -63,9 +70,9 @@ class Envelope(Frozen):
         together = np.zeros((len(zero), len(zero)))
         for inputs in shots:
             active = (np.abs(inputs - zero) > on).astype(np.float32)
-            together += active.T @ active > 0
+            together[active.T @ active > 0] += 1
         margin = LEVEL_MARGIN * (high - low) + LEVEL_SLACK
-        rare = np.floor(RARE * len(extremes))
+        rare = np.floor(RARE * len(shots))
         return cls(
             low=(low - margin).tolist(),
             high=(high + margin).tolist(),
@@ -89,20 +96,28 @@ class Envelope(Frozen):
 
     def level_flags(self, inputs: Array, names: list[str], signs: bool) -> list[Flag]:
         """With `signs`, no margin lets an input that kept to one side of zero cross it."""
-        bounds = [(LOWER, -1, np.array(self.low)), (HIGHER, 1, np.array(self.high))]
+        least, most = inputs.min(0), inputs.max(0)
+
+        def below(reason: str, bounds: Array) -> list[Flag]:
+            return [
+                Flag(names[column], reason, start, stop)
+                for column in np.flatnonzero(least < bounds)
+                for start, stop in runs(inputs[:, column] < bounds[column])
+            ]
+
+        def above(reason: str, bounds: Array) -> list[Flag]:
+            return [
+                Flag(names[column], reason, start, stop)
+                for column in np.flatnonzero(most > bounds)
+                for start, stop in runs(inputs[:, column] > bounds[column])
+            ]
+
+        flags = below(LOWER, np.array(self.low)) + above(HIGHER, np.array(self.high))
         if signs:
-            low, high = (end - np.array(self.zero) for end in self.seen)
-            for reason, side, near, far in ((NEGATIVE, -1, -low, high), (POSITIVE, 1, high, -low)):
-                reach = 1.5 * np.maximum(near, 0) + 0.002 * far + LEVEL_SLACK
-                reach = np.where(near < UNDERSHOOT * far, reach, np.inf)
-                bounds.append((reason, side, np.array(self.zero) + side * reach))
-        extremes = {-1: inputs.min(0), 1: inputs.max(0)}
-        return [
-            Flag(names[column], reason, start, stop)
-            for reason, side, bound in bounds
-            for column in np.flatnonzero(side * extremes[side] > side * bound)
-            for start, stop in runs(side * inputs[:, column] > side * bound[column])
-        ]
+            zero, (low, high) = np.array(self.zero), self.seen
+            flags += below(NEGATIVE, zero - _reach_past_zero(zero - low, high - zero))
+            flags += above(POSITIVE, zero + _reach_past_zero(high - zero, zero - low))
+        return flags
 
     def flags(self, inputs: Array, names: list[str], signs: bool = False) -> list[Flag]:
         """Each stretch of samples that lies outside, by signal and in time order."""
@@ -116,9 +131,7 @@ class Envelope(Frozen):
             values = inputs[:, column]
             if most[column] - least[column] > self.change[column]:
                 fast = _change(values, self.span) > self.change[column]
-                note(
-                    name, "changes faster than in training", np.r_[np.zeros(self.span, bool), fast]
-                )
+                note(name, "changes faster than in training", np.pad(fast, (self.span, 0)))
         zero, on = np.array(self.zero), np.array(self.on)
         ever = np.maximum(most - zero, zero - least) > on
         for pair in (list(pair) for pair in self.unseen if ever[list(pair)].all()):

@@ -109,19 +109,20 @@ def _dead(grid: Array, column: int, limits: InputLimits, rate: float) -> list[Fa
     values, window = grid[:, column], round(limits.floor_window * rate)
     if not limits.floor:
         return []
-    level, tests = _levels(values, limits.polarity), []
+    level = _levels(values, limits.polarity)
+    floors: list[tuple[int, float]] = []  # each with the samples that its mean is taken over
     darkest = np.fmin.reduce(level)
     if darkest >= max(limits.floor, limits.instant_floor):
         return []
     if darkest < limits.instant_floor:
-        tests.append((1, limits.instant_floor))
+        floors.append((1, limits.instant_floor))
     # A window holds a whole block of half its length, so bright blocks rule out a dark window.
     block = window // 2
     blocks = level[: len(level) // block * block].reshape(-1, block) @ np.ones(block, np.float32)
     if (blocks < 1.01 * window * limits.floor).any():
-        tests.append((window, limits.floor))
+        floors.append((window, limits.floor))
     found = []
-    for length, floor in tests:
+    for length, floor in floors:
         dark = mean_levels(values, limits.polarity, length) < floor
         if limits.witness is not None:
             dark &= np.abs(grid[:, limits.witness]) > np.float32(limits.witness_above)

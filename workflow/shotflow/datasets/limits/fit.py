@@ -57,10 +57,8 @@ def _raw_limits(files: list[RawFacts | None]) -> dict[str, Any]:
         return {"low": -1e-3, "high": 1e-3, "always_there": False}
     # An actuator that few shots use must still set its own limits.
     used = [facts for facts in there if facts.least or facts.most] or there
-    low, high = (
-        usual_least([facts.least for facts in used]),
-        usual_most([facts.most for facts in used]),
-    )
+    low = usual_least([facts.least for facts in used])
+    high = usual_most([facts.most for facts in used])
     rail = max(abs(low), abs(high))
     margin = WILD_MARGIN * max(high - low, rail) or 1e-3
     peaks = [facts.active_peak for facts in there if facts.active_peak]
@@ -115,9 +113,9 @@ def _floor(levels: list[Array], every: int) -> float:
     # A moment of darkness that many shots have, as at the start of a ramp, is no fault.
     common = np.quantile([level.min() for level in shots], 0.1, method="lower")
     least = float(min(darkest, common, faintest / 2))
-    return (
-        share_for_few_shots(FLOOR_SHARE, len(shots)) * least if least > LEAST_LEVEL * usual else 0.0
-    )
+    if least <= LEAST_LEVEL * usual:
+        return 0.0
+    return share_for_few_shots(FLOOR_SHARE, len(shots)) * least
 
 
 @dataclass(frozen=True)

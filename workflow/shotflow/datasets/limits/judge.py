@@ -50,12 +50,9 @@ def _merged(flags: list[Flag]) -> list[Flag]:
     """One flag for the stretches of a signal that overlap and share a reason, in time order."""
     merged: list[Flag] = []
     for flag in sorted(flags, key=lambda flag: (flag.signal, flag.reason, flag.start)):
-        last = merged[-1] if merged else None
-        if (
-            last
-            and flag.start <= last.end
-            and (last.signal, last.reason) == (flag.signal, flag.reason)
-        ):
+        last = merged[-1] if merged else flag
+        is_same_kind = (last.signal, last.reason) == (flag.signal, flag.reason)
+        if merged and is_same_kind and flag.start <= last.end:
             merged[-1] = replace(last, end=max(last.end, flag.end))
         else:
             merged.append(flag)
@@ -85,15 +82,14 @@ def _unlike(measured: dict[str, Array], shot: Prepared, recipe: Recipe) -> list[
     some = shot.inputs[:: rows // 256 + 1][shot.valid[:: rows // 256 + 1]]
     outside = ((some < recipe.envelope.low) | (some > recipe.envelope.high)).sum(0)
     strays = outside > UNLIKE_SHARE * len(some)
-    return [
-        Flag(name, UNLIKE, 0, rows)
-        for column, (name, limits) in enumerate(zip(names, recipe.limits, strict=True))
-        if name in measured
-        and (
-            (strays[column] and _has_other_level(measured[name], column, recipe))
-            or (limits.texture and limits.texture.excludes(measured[name]))
-        )
-    ]
+    flags = []
+    for column, (name, limits) in enumerate(zip(names, recipe.limits, strict=True)):
+        if name not in measured:
+            continue
+        is_off_level = strays[column] and _has_other_level(measured[name], column, recipe)
+        if is_off_level or (limits.texture and limits.texture.excludes(measured[name])):
+            flags.append(Flag(name, UNLIKE, 0, rows))
+    return flags
 
 
 def _taken_as_zero(shot: Shot, recipe: Recipe, rows: int) -> list[Flag]:

@@ -104,8 +104,9 @@ def measured_inputs(shot: Shot, recipe: Recipe) -> list[str]:
 
 def refuse_unfit(shot: Shot, recipe: Recipe) -> None:
     """Raise one error that names all that is wrong with a shot's inputs."""
-    scheduled, problems = shot.provenance.get("scheduled", ()), dict[str, list[str]]()
-    measured, clocks = measured_inputs(shot, recipe), dict[int, Trace]()
+    scheduled, measured = shot.provenance.get("scheduled", ()), measured_inputs(shot, recipe)
+    problems: dict[str, list[str]] = {}
+    clocks: dict[int, Trace] = {}
     for (name, signal), limits, usual_rate in zip(
         recipe.signals.inputs.items(), recipe.limits, recipe.raw_rates, strict=True
     ):

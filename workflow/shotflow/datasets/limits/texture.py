@@ -27,7 +27,7 @@ def _quantile(values: Array, share: float) -> Array:
     return np.sort(values)[..., round(share * (values.shape[-1] - 1))]
 
 
-def _lit_blocks(values: Array) -> Array:
+def _plasma_blocks(values: Array) -> Array:
     """An even sample of the blocks in which the signal is there, moves, and shows a plasma."""
     blocks = values[: len(values) // BLOCK * BLOCK].reshape(-1, BLOCK)
     blocks = blocks[:: len(blocks) // MOST_BLOCKS + 1]
@@ -84,14 +84,14 @@ class Texture(Frozen):
     @classmethod
     def fit(cls, shots: list[Array], rare: float) -> Self | None:
         """From one input's values in each training shot, passing over a `rare` share of shots."""
-        lit = [blocks for blocks in map(_lit_blocks, shots) if len(blocks) >= FEWEST_BLOCKS]
-        wholes = np.array([_measure(blocks) for blocks in lit])
-        if len(lit) < FEWEST_SHOTS or np.median(wholes[:, 0]) < np.log(LEAST_ROUGHNESS):
+        usable = [blocks for blocks in map(_plasma_blocks, shots) if len(blocks) >= FEWEST_BLOCKS]
+        wholes = np.array([_measure(blocks) for blocks in usable])
+        if len(usable) < FEWEST_SHOTS or np.median(wholes[:, 0]) < np.log(LEAST_ROUGHNESS):
             return None
-        parts = np.array([[_measure(part) for part in _parts(blocks)] for blocks in lit])
+        parts = np.array([[_measure(part) for part in _parts(blocks)] for blocks in usable])
         openings, all_parts = parts[:, 0], np.concatenate(parts)
         low, high = _range(wholes, rare)
-        unseen = (high - low) * RANGE_SHOTS / len(lit)
+        unseen = (high - low) * RANGE_SHOTS / len(usable)
         # A shot that never leaves L-mode is like the others' openings.
         ends = [
             low - unseen,
@@ -99,23 +99,23 @@ class Texture(Frozen):
             *_range(openings, rare),
             *_range(all_parts, RARE_PARTS),
         ]
-        margin = MARGIN + FEW_SHOTS_MARGIN / (len(lit) - 1)
+        margin = MARGIN + FEW_SHOTS_MARGIN / (len(usable) - 1)
         measures = np.concatenate([wholes, openings])
         distances = _distance(measures, *_shape(measures))
         centre, precision = _shape(measures[distances <= np.quantile(distances, 1 - rare)])
         farthest = np.quantile(_distance(measures, centre, precision), 1 - rare, method="lower")
-        knows_shape = len(lit) >= SHOTS_FOR_DISTANCE
+        knows_shape = len(usable) >= SHOTS_FOR_DISTANCE
         return cls(
             low=(np.min(ends, 0) - margin).tolist(),
             high=(np.max(ends, 0) + margin).tolist(),
             centre=centre.tolist(),
             precision=precision.tolist(),
             farthest=DISTANCE_MARGIN * max(farthest, 3.5) if knows_shape else None,
-            specimens=Specimens.fit(lit, rare),
+            specimens=Specimens.fit(usable, rare),
         )
 
     def excludes(self, values: Array) -> bool:
-        if len(blocks := _lit_blocks(values)) < FEWEST_BLOCKS:
+        if len(blocks := _plasma_blocks(values)) < FEWEST_BLOCKS:
             return False
         found = _measure(blocks)
         if (found < self.low).any() or (found > self.high).any():

@@ -6,7 +6,7 @@ from shotflow.datasets.screening.profile import Profile
 from shotflow.errors import ShotflowError
 
 Profiles = dict[str, Profile]
-Findings = Iterator[tuple[str, str]]
+OddShots = Iterator[tuple[str, str]]
 """Pairs of a shot and its likely fault, with the cure."""
 
 GAP = 20  # a factor; sound shots leave no such gap in their levels or their clocks
@@ -22,7 +22,7 @@ def clusters_of(values: dict[str, float], gap: float) -> list[list[str]]:
     return sorted(clusters, key=len, reverse=True)
 
 
-def outvoted(usual: list[str], odd: dict[str, str], name: str) -> Findings:
+def outvoted(usual: list[str], odd: dict[str, str], name: str) -> OddShots:
     """The odd shots, if the usual ones are a majority."""
     if odd and len(usual) <= len(odd):
         shot, fault = next(iter(odd.items()))

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from statistics import median, median_low
 
 from shotflow.config.signals import Layout
-from shotflow.datasets.screening.majority import GAP, Findings, Profiles, clusters_of, outvoted
+from shotflow.datasets.screening.majority import GAP, OddShots, Profiles, clusters_of, outvoted
 from shotflow.datasets.screening.profile import LABELS
 
 
-def other_time_units(name: str, shots: Profiles) -> Findings:
+def other_time_units(name: str, shots: Profiles) -> OddShots:
     """Another unit stretches a record and its step alike. A long or a short shot keeps its step."""
     if not shots:
         return
@@ -28,7 +28,7 @@ def other_time_units(name: str, shots: Profiles) -> Findings:
     yield from outvoted(usual, odd, name)
 
 
-def other_zeros(name: str, shots: Profiles, excerpts: bool) -> Findings:
+def other_zeros(name: str, shots: Profiles, excerpts: bool) -> OddShots:
     """Where the shots share a clock, one that lies far from the others has another zero."""
     duration = gap = median(one.duration for one in shots.values())
     if excerpts:  # they can begin at any time in a discharge, whose length is unknown
@@ -50,25 +50,23 @@ def other_zeros(name: str, shots: Profiles, excerpts: bool) -> Findings:
     yield from outvoted(usual, odd, name)
 
 
-def shifted_signals(name: str, shots: Profiles, other: str, others: Profiles) -> Findings:
+def shifted_signals(name: str, shots: Profiles, other: str, others: Profiles) -> OddShots:
     """Both ends of a signal have moved against another, which a cut record's ends do not."""
-    leads = {
-        shot: (one.start - others[shot].start, one.end - others[shot].end)
-        for shot, one in shots.items()
-        if shot in others
-    }
-    if len(leads) < 3:
+    both = [shot for shot in shots if shot in others]
+    if len(both) < 3:
         return
-    duration = median(shots[shot].duration for shot in leads)
-    first, last = (median(ends) for ends in zip(*leads.values(), strict=True))
-    moves = {shot: (start - first, end - last) for shot, (start, end) in leads.items()}
-    usual = [shot for shot, (start, _) in moves.items() if abs(start) < 0.02 * duration]
-    if len(usual) <= len(leads) / 2:
+    start_lags = {shot: shots[shot].start - others[shot].start for shot in both}
+    end_lags = {shot: shots[shot].end - others[shot].end for shot in both}
+    usual_start_lag, usual_end_lag = median(start_lags.values()), median(end_lags.values())
+    duration = median(shots[shot].duration for shot in both)
+    usual = [shot for shot in both if abs(start_lags[shot] - usual_start_lag) < 0.02 * duration]
+    if len(usual) <= len(both) / 2:
         return
-    for shot, (start, end) in moves.items():
+    for shot in both:
+        start, end = start_lags[shot] - usual_start_lag, end_lags[shot] - usual_end_lag
         moved = abs(start) > 0.1 * duration and abs(end - start) < 0.2 * abs(start)
         # A diagnostic's window may be put anywhere inside the shot.
-        overhang = leads[shot][1] if start > 0 else -leads[shot][0]
+        overhang = end_lags[shot] if start > 0 else -start_lags[shot]
         if moved and overhang > abs(start) / 2:
             yield (
                 shot,
@@ -86,7 +84,10 @@ def clashing_clocks(signals: Profiles, layout: Layout) -> Iterator[str]:
     ratios = (reach[long] / reach[short], signals[long].duration / signals[short].duration)
     settings = (layout.labels if name == LABELS else layout.signals[name] for name in (short, long))
     confirmed = all(one and one.time_unit for one in settings)
-    if not confirmed and any(all(1 / 3 < r / f < 3 for r in ratios) for f in (1e3, 1e6, 1e9)):
+    is_a_prefix_apart = any(
+        all(1 / 3 < ratio / prefix < 3 for ratio in ratios) for prefix in (1e3, 1e6, 1e9)
+    )
+    if is_a_prefix_apart and not confirmed:
         yield (
             f"{long} ends at {signals[long].end:.5g} s and {short} at {signals[short].end:.5g} s, "
             "so their clocks seem to be in different units: give each its own time_unit"

@@ -7,7 +7,7 @@ pulse or a shot with the heating off is unusual and sound.
 from collections import defaultdict
 
 from shotflow.config.signals import Layout
-from shotflow.datasets.screening.majority import Findings, Profiles
+from shotflow.datasets.screening.majority import OddShots, Profiles
 from shotflow.datasets.screening.odd_clocks import (
     clashing_clocks,
     other_time_units,
@@ -39,7 +39,7 @@ def find_odd_shots(
     def across_shots(name: str, without: set[str]) -> Profiles:
         return {s: own[name] for s, own in profiles.items() if name in own and s not in without}
 
-    def note(findings: Findings) -> None:
+    def note(findings: OddShots) -> None:
         for shot, fault in findings:
             if fault not in faults[shot]:
                 faults[shot].append(fault)

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from shotflow.config.signals import Layout, Signal
-from shotflow.datasets.screening.majority import GAP, Findings, Profiles, clusters_of, outvoted
+from shotflow.datasets.screening.majority import GAP, OddShots, Profiles, clusters_of, outvoted
 
 FEWEST_USUAL = 5  # shots, to tell how far a signal's level varies
 LEAST_STEP = 2.5  # a factor, between a shot that is ten times off and the nearest usual one
@@ -22,10 +22,10 @@ NEVER_NEGATIVE_NAME = re.compile(
 )
 
 
-def undeclared_fills(name: str, signal: Signal, shots: Profiles) -> Findings:
+def undeclared_fills(name: str, signal: Signal, shots: Profiles) -> OddShots:
     for shot, one in shots.items():
         if one.fill:
-            value, share = one.fill
+            value, share = one.fill.value, one.fill.share
             listed = f"{-value:g}, {value:g}" if signal.sign == "abs" else f"{value:g}"
             yield (
                 shot,
@@ -56,22 +56,23 @@ def _other_scale(name: str, level: float, usual: float) -> str:
     )
 
 
-def other_scales(name: str, shots: Profiles) -> Findings:
+def other_scales(name: str, shots: Profiles) -> OddShots:
     levels = {shot: math.log(one.level) for shot, one in shots.items() if one.level}
     if not levels:
         return
     usual = _usual_levels(levels)
-    level, peak, roughness = (
-        median(getattr(shots[shot], key) for shot in usual)
-        for key in ("level", "peak", "roughness")
-    )
+    level = median(shots[shot].level for shot in usual)
+    peak = median(shots[shot].peak for shot in usual)
+    roughness = median(shots[shot].roughness for shot in usual)
     odd = {}
     for shot in sorted(levels.keys() - usual):
         one = shots[shot]
         ratio = one.level / level
         # An actuator that is off records its noise, which is both small and featureless.
-        weak, strong = (one.roughness, roughness) if ratio < 1 else (roughness, one.roughness)
-        switched_off = weak > 0.15 and weak > 3 * strong
+        of_weaker, of_stronger = one.roughness, roughness
+        if ratio >= 1:
+            of_weaker, of_stronger = of_stronger, of_weaker
+        switched_off = of_weaker > 0.15 and of_weaker > 3 * of_stronger
         # A discharge that fails can be many times weaker, but none is many times stronger.
         scaled = ratio > 50 or (one.peak < peak / 10 and ratio < 1 / 70)
         if scaled and not switched_off:
@@ -118,7 +119,7 @@ class _Levels:
         return power if is_far and lands_inside else 0
 
 
-def slipped_decimals(signals: dict[str, Profiles], layout: Layout) -> Findings:
+def slipped_decimals(signals: dict[str, Profiles], layout: Layout) -> OddShots:
     """One signal is ten or a hundred times off, noise and all, in an otherwise ordinary shot.
 
     A weak or failed discharge shows in other signals or in its length, and keeps its noise.
@@ -148,7 +149,7 @@ def slipped_decimals(signals: dict[str, Profiles], layout: Layout) -> Findings:
         yield from outvoted(levels.usual, odd, name)
 
 
-def other_signs(name: str, shots: Profiles) -> Findings:
+def other_signs(name: str, shots: Profiles) -> OddShots:
     """A reversed signal mirrors the others, far from zero. A position takes any value near it."""
     live = [one for one in shots.values() if one.level]
     sides = [[shot for shot, one in shots.items() if one.sign == sign] for sign in (1, -1)]
@@ -171,7 +172,7 @@ def other_signs(name: str, shots: Profiles) -> Findings:
         yield from outvoted(usual, dict.fromkeys(reversed_, fault), name)
 
 
-def zero_targets(name: str, shots: Profiles) -> Findings:
+def zero_targets(name: str, shots: Profiles) -> OddShots:
     """A reconstruction that failed often leaves zeros. An input at zero is an idle actuator."""
     if sum(one.sign != 0 for one in shots.values()) >= 0.8 * len(shots):
         fault = (
@@ -181,7 +182,7 @@ def zero_targets(name: str, shots: Profiles) -> Findings:
         yield from ((shot, fault) for shot, one in shots.items() if not one.peak)
 
 
-def wild_values(name: str, shots: Profiles, factor: float) -> Findings:
+def wild_values(name: str, shots: Profiles, factor: float) -> OddShots:
     peaks = [one.peak for one in shots.values() if one.peak]
     usual = median_low(peaks) if peaks else 0.0
     for shot, one in shots.items():
@@ -196,7 +197,7 @@ def wild_values(name: str, shots: Profiles, factor: float) -> Findings:
             )
 
 
-def negative_values(name: str, signal: Signal, shots: Profiles, is_target: bool) -> Findings:
+def negative_values(name: str, signal: Signal, shots: Profiles, is_target: bool) -> OddShots:
     """Failed fits and lost fringes give negative energies and densities."""
     words = (name, (signal.path or name).rpartition("/")[2])
     named = any(map(NEVER_NEGATIVE_NAME.fullmatch, words))

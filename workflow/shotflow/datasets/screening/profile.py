@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,13 @@ LEAST_INTEGERS = (-(2**15), -(2**31))
 OTHER_FILLS = (-1, -999.25, -7777, -8888, -77777, -88888, *LEAST_INTEGERS)
 USUAL_FILLS = np.array([*NINES, *(-nines for nines in NINES), *OTHER_FILLS])
 HUGE = 1e29  # beyond any quantity in SI units; netCDF's own fill is 1e37
+
+
+class Fill(NamedTuple):
+    """A value in the file that seems to mean missing, and its share of the samples."""
+
+    value: float
+    share: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +41,7 @@ class Profile:
     """The usual change between samples over their range: 0.3 for noise, and 1 for a constant."""
     change: float = 0
     """The usual change between samples, which is mostly noise."""
-    fill: tuple[float, float] | None = None
-    """A value in the file that seems to mean missing, and its share of the samples."""
+    fill: Fill | None = None
 
     @property
     def duration(self) -> float:
@@ -78,7 +85,7 @@ def _stored_fills(gain: float, offset: float, unsigned: bool) -> tuple[Array, Ar
     return fills, fills + np.outer([-1e-6, 1e-6], np.abs(fills))
 
 
-def _fill(trace: Trace, ordered: Array, unsigned: bool) -> tuple[float, float] | None:
+def _fill(trace: Trace, ordered: Array, unsigned: bool) -> Fill | None:
     """`ordered` is a sorted sample of the values, with the least and the greatest."""
     fills, bounds = _stored_fills(trace.gain, trace.offset, unsigned)
     below, above = ordered.searchsorted(bounds)
@@ -89,7 +96,7 @@ def _fill(trace: Trace, ordered: Array, unsigned: bool) -> tuple[float, float] |
     for raw, value in suspects:
         if _is_fill(raw, value, trace.values):
             share = np.isclose(trace.values, value, 1e-6, 0).mean()
-            return float(raw), float(share)
+            return Fill(float(raw), float(share))
     return None
 
 

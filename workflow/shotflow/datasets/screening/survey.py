@@ -44,6 +44,11 @@ class Survey:
         self.rejected.append({"shot": shot, "file": file, "reason": prefix + "; ".join(faults)})
         self.faults += [(shot, fault) for fault in faults]
 
+    def has_too_many_bad(self, max_rejected: float) -> bool:
+        """Whether a run must stop. Copies count as neither good nor bad."""
+        total = len(self.shots) + len(self.rejected)
+        return len(self.rejected) > max_rejected * total or not self.shots
+
     def causes(self) -> list[str]:
         """The faults, with those that differ only in their numbers told once."""
         kinds = defaultdict(list)
@@ -99,8 +104,9 @@ def _keep_one_copy(found: Survey) -> None:
 def survey(stores: list[Path], preparer: Preparer) -> Survey:
     """Describe each stored shot, and set aside those that are unusable or odd."""
     found, layout = Survey(), preparer.layout
-    for record in (record for path in stores for record in Store(path).rejected):
-        found.set_aside(record["shot"], record["file"], [record["reason"]])
+    for path in stores:
+        for record in Store(path).rejected:
+            found.set_aside(record["shot"], record["file"], [record["reason"]])
     profiles: dict[str, Profiles] = {}
     files, failures = {}, {}
     for shot in stored_shots(stores):
@@ -120,8 +126,8 @@ def survey(stores: list[Path], preparer: Preparer) -> Survey:
 
 
 def _refuse_too_many_bad(found: Survey, max_rejected: float) -> None:
-    total = len(found.shots) + len(found.rejected)
-    if len(found.rejected) > max_rejected * total or not found.shots:
+    if found.has_too_many_bad(max_rejected):
+        total = len(found.shots) + len(found.rejected)
         causes = "".join(f"\n  {cause}" for cause in found.causes()[:MOST_CAUSES])
         raise ShotflowError(
             f"{len(found.rejected)} of {total} shots are bad, which is more than "

@@ -28,7 +28,9 @@ def time_unit(raw: Raw, name: str = "") -> str | None:
     """The unit that a file gives a clock, in an attribute or as in `time_ms`."""
     suffix = re.search(r"_([mnu]?s)$", loose(name))
     unit = stated(raw.unit) or (suffix[1] if suffix else None)
-    return "s" if raw.values.dtype.kind in "mM" else unit and unit.partition(" since ")[0]
+    if raw.values.dtype.kind in "mM":
+        return "s"
+    return unit.partition(" since ")[0] if unit else None
 
 
 def to_seconds(values: Array, unit: str | None) -> Array:
@@ -90,7 +92,7 @@ def unrounded(seconds: Array, stored: Array, rate: float, start: float | None) -
     return seconds
 
 
-def _kept(time: Array) -> slice:
+def _main_part(time: Array) -> slice:
     """All of a sorted clock but a few times that lie further from the rest than those last."""
     most = min(MAX_STRAYS, len(time) // 5)
     if not most or time[-1] - time[0] <= 2 * (body := time[-1 - most] - time[most]):
@@ -104,7 +106,7 @@ def _kept(time: Array) -> slice:
 
 def _without_strays(dates: Array) -> Array:
     dates = np.unique(dates)
-    return dates[_kept(to_seconds(dates - dates[:1], "s"))]
+    return dates[_main_part(to_seconds(dates - dates[:1], "s"))]
 
 
 @dataclass(frozen=True)
@@ -120,13 +122,13 @@ class Clock:
     """Where each run of equal times begins in `order`. None where no time repeats."""
     strays: tuple[float, ...] = ()
     """Times far from all the others, whose samples are left out."""
-    whole: "Clock | None" = None
+    with_strays: "Clock | None" = None
     """This clock with those times kept."""
 
     @classmethod
     def of(cls, time: Array) -> "Clock":
         whole = cls._sorted(time)
-        if (kept := _kept(whole.time)) == slice(0, len(whole.time)):
+        if (kept := _main_part(whole.time)) == slice(0, len(whole.time)):
             return whole
         order, bounds = whole._runs()
         order = order[bounds[kept.start] : bounds[kept.stop]]
@@ -159,8 +161,12 @@ class Clock:
 
     def suited_to(self, values: Array) -> "Clock":
         """A waveform's far corners are no strays."""
-        if self.whole and values.dtype.kind in "fiu" and self.whole._has_waveform(values):
-            return self.whole
+        if (
+            self.with_strays
+            and values.dtype.kind in "fiu"
+            and self.with_strays._has_waveform(values)
+        ):
+            return self.with_strays
         return self
 
     def notes(self, values: Array) -> list[str]:
@@ -170,14 +176,18 @@ class Clock:
         strays = ", ".join(f"{time:g} s" for time in self.strays)
         repeats = 0 if self.firsts is None else len(self.order) - len(self.firsts)
         steps = len(self._steps(values.astype(np.float64))) if repeats else 0
-        notes = {
-            "samples with no time were left out": lost > len(self.strays),
-            f"samples at stray times, far from the rest, were left out: {strays}": strays,
-            "times were out of order, and are now sorted": (np.diff(self.order) < 0).any(),
-            "samples with the same time were averaged": repeats > steps,
-            "two samples with the same time were read as a step": steps,
-        }
-        return [note for note, applies in notes.items() if applies]
+        notes = []
+        if lost > len(self.strays):
+            notes.append("samples with no time were left out")
+        if strays:
+            notes.append(f"samples at stray times, far from the rest, were left out: {strays}")
+        if (np.diff(self.order) < 0).any():
+            notes.append("times were out of order, and are now sorted")
+        if repeats > steps:
+            notes.append("samples with the same time were averaged")
+        if steps:
+            notes.append("two samples with the same time were read as a step")
+        return notes
 
     def _steps(self, values: Array) -> Array:
         """The times, by index, at which two samples are a step and not one measured twice."""
@@ -195,7 +205,7 @@ class Clock:
         is_step = jumps > np.maximum(5 * beside, 8 * changes.mean())
         # A corner may be listed twice, but a step has only two values.
         moves = np.add.reduceat(np.append(0, np.diff(values) != 0), self.firsts)
-        moves[1:] -= before[1:] != after[:-1]
+        moves[1:][before[1:] != after[:-1]] -= 1  # a move from the time before is not its own
         if counts.min() == 1 and moves.max() == 1 and has_corners:
             # Among breakpoints, a ramp may be as tall as a step. Noise is never exactly flat.
             span = np.fmax.reduce(values) - np.fmin.reduce(values)
@@ -233,7 +243,7 @@ class Clock:
             return self.time, arranged
         at = self.time[steps]
         early = np.minimum(at - 1e-6 * np.diff(self.time).min(), np.nextafter(at, -np.inf))
-        arranged[steps] = values[self._runs()[1][steps + 1] - 1]
-        return np.insert(self.time, steps, early), np.insert(
-            arranged, steps, values[self.firsts[steps]]
-        )
+        _, bounds = self._runs()
+        before, after = values[bounds[steps]], values[bounds[steps + 1] - 1]
+        arranged[steps] = after
+        return np.insert(self.time, steps, early), np.insert(arranged, steps, before)

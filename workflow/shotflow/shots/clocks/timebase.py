@@ -159,7 +159,9 @@ class Timebase:
             with suppress(BadShotError):
                 path = next(filter(None, map(self.source.reader.find, where.paths(key))), None)
                 if path and (found := self._times(self.source.read(path), where)):
-                    dates.append(self._seconds(*found, where)[1])
+                    times, name = found
+                    _, date = self._seconds(times, name, where)
+                    dates.append(date)
         return [date for date in dates if date is not None]
 
     def _rate(self, path: str, raw: Raw, unit: str | None) -> float | None:

@@ -11,7 +11,7 @@ from shotflow.errors import BadShotError, ShotflowError
 from shotflow.shots.reading.arrays import attribute, squashed, text
 from shotflow.units import quantity
 
-Levels = Sequence[Mapping[str, Any]]
+AttributeLevels = Sequence[Mapping[str, Any]]
 """An array's own attributes, and then those of its surroundings from the nearest outwards."""
 
 # These match names in lower case, with nothing but their letters and digits.
@@ -48,14 +48,18 @@ SAMPLES_A_SECOND = re.compile(r"(S|Sa|[sS]amples?) ?/ ?s(ec)?$|[sS]ps$|SPS$")
 BARE = re.compile(r"[\d\s.eE+-]+")
 
 
-def _spelt(words: str, unit: str) -> re.Pattern[str]:
+def _with_unit_suffix(words: str, unit: str) -> re.Pattern[str]:
     """A name may end in its unit, as `dt_ms` does."""
     return re.compile(f"(?:{words})(?:(?:in)?(?P<unit>{'|'.join(SUFFIXES[unit])}))?")
 
 
 def is_timing(name: str) -> bool:
     """Whether a name is one of a rate, a step or a start."""
-    patterns = (_spelt(RATE, "Hz"), _spelt(f"{STEP}|{START}", "s"), LIKE_A_START)
+    patterns = (
+        _with_unit_suffix(RATE, "Hz"),
+        _with_unit_suffix(f"{STEP}|{START}", "s"),
+        LIKE_A_START,
+    )
     return any(pattern.fullmatch(squashed(name)) for pattern in patterns)
 
 
@@ -82,14 +86,16 @@ def _stated(
 
 
 def _setting(
-    levels: Levels, depth: int, words: str, named: str | None, unit: str, usual: str
+    levels: AttributeLevels, depth: int, words: str, named: str | None, unit: str, usual: str
 ) -> float | None:
     """What one level says, under the name that the config gives or else a usual one."""
-    pattern = _spelt(words, unit)
+    pattern = _with_unit_suffix(words, unit)
     if named:
-        pattern = re.compile(f"(?={re.escape(squashed(named))}$){_spelt('.+?', unit).pattern}")
-        if not re.search(r"[\W_][a-zA-Zµμ]+\W?$|Hz$", named):  # `Ts` does not end in a unit
-            pattern = re.compile(f"{re.escape(squashed(named))}(?P<unit>)")
+        name = re.escape(squashed(named))
+        if re.search(r"[\W_][a-zA-Zµμ]+\W?$|Hz$", named):  # `T_s` may end in a unit, unlike `Ts`
+            pattern = re.compile(f"(?={name}$){_with_unit_suffix('.+?', unit).pattern}")
+        else:
+            pattern = re.compile(f"{name}(?P<unit>)")
     found = dict(_stated(levels[depth], pattern, unit, usual, depth == 0 or bool(named)))
     if found and not np.allclose(list(found.values()), min(found.values()), 1e-6, 0):
         raise BadShotError(
@@ -99,12 +105,12 @@ def _setting(
     return next(iter(found.values()), None)
 
 
-def _time_unit(levels: Levels, layout: Layout, given: str | None) -> str:
+def _time_unit(levels: AttributeLevels, layout: Layout, given: str | None) -> str:
     own = (attribute(attrs, "time_units", "time_unit", "x_units", "x_unit") for attrs in levels)
     return given or next(map(text, filter(None, own)), None) or layout.time_unit or "s"
 
 
-def stated_rate(levels: Levels, layout: Layout, unit: str | None = None) -> float | None:
+def stated_rate(levels: AttributeLevels, layout: Layout, unit: str | None = None) -> float | None:
     """The nearest rate or step that the file states. `unit` is that of a bare step."""
     unit = _time_unit(levels, layout, unit)
     for depth in range(len(levels)):
@@ -116,7 +122,7 @@ def stated_rate(levels: Levels, layout: Layout, unit: str | None = None) -> floa
     return None
 
 
-def stated_start(levels: Levels, layout: Layout, unit: str | None = None) -> float | None:
+def stated_start(levels: AttributeLevels, layout: Layout, unit: str | None = None) -> float | None:
     unit = _time_unit(levels, layout, unit)
     starts = (
         _setting(levels, depth, START, layout.start_attribute, "s", unit)
@@ -125,7 +131,7 @@ def stated_start(levels: Levels, layout: Layout, unit: str | None = None) -> flo
     return next((start for start in starts if start is not None), None)
 
 
-def start_of(levels: Levels, layout: Layout, unit: str | None) -> float:
+def start_of(levels: AttributeLevels, layout: Layout, unit: str | None) -> float:
     """The time of the first sample of an array that has no clock."""
     try:
         start = stated_start(levels, layout, unit)
@@ -139,9 +145,11 @@ def start_of(levels: Levels, layout: Layout, unit: str | None) -> float:
         raise BadShotError(f"there is no attribute {layout.start_attribute}")
     if layout.start is not None:
         return layout.start
-    suspects = [item for item in levels[0].items() if OWN_START.fullmatch(squashed(item[0]))]
+    suspects = [(key, one) for key, one in levels[0].items() if OWN_START.fullmatch(squashed(key))]
     for attrs in levels:
-        suspects += [item for item in attrs.items() if LIKE_A_START.fullmatch(squashed(item[0]))]
+        suspects += [
+            (key, one) for key, one in attrs.items() if LIKE_A_START.fullmatch(squashed(key))
+        ]
     for key, value in suspects:
         number = re.fullmatch(r"[-+]?([\d.]+)([eE][-+]?\d+)?( ?[^\d]*)", text(value))
         if number and number[1].strip("0."):

@@ -43,9 +43,8 @@ def possible_shots(paths: list[str]) -> list[str]:
         for path in others:
             stem, own = _stem(path), numbers_in(path)
             beginnings = {stem[: word.end()] for word in re.finditer("[a-z0-9]+", stem)} | {stem}
-            is_another = beginnings.isdisjoint(stems) and (
-                own not in numbers if own else unnumbered
-            )
+            is_new = own not in numbers if own else unnumbered
+            is_another = is_new and beginnings.isdisjoint(stems)
             if is_another and (stem.isdigit() or not Path(path).is_dir()):
                 shots.add(path)
                 stems.add(stem)

@@ -10,7 +10,7 @@ from shotflow.config.signals import Layout
 from shotflow.errors import ShotflowError
 from shotflow.files import digest
 from shotflow.shots.finding.folder import possible_shots
-from shotflow.shots.finding.pattern import SHOT, find_files
+from shotflow.shots.finding.pattern import SHOT, Match, find_files
 from shotflow.shots.finding.sheet import read_sheet
 from shotflow.shots.finding.simulated import simulated_files
 from shotflow.shots.formats import WORKBOOKS, default_name, ending_of, format_of, is_url, under
@@ -53,19 +53,25 @@ def _by_name(shots: Shots, data: str, name: str) -> str:
     return under(data, pattern.replace(SHOT, name))
 
 
+def _raw_files(shots: Shots, data: str, layout: Layout | None) -> list[Match]:
+    """The files that may hold shots, which the sheet and the label tables do not."""
+    if Path(data).is_file() or (not shots.pattern and format_of(data)):
+        return [Match(data)]
+    labels = layout.labels if layout else None
+    others = {str(shots.sheet), labels.table if labels else None}
+    files = [file for file in find_files(data, shots.pattern or "*") if file.path not in others]
+    if shots.pattern:
+        return files
+    paths = [file.path for file in files]
+    if labels and (labels.table or labels.beside):
+        tables = {label_table(layout, path, default_name(path)) for path in paths}
+        paths = [path for path in paths if path not in tables]
+    return [Match(path) for path in possible_shots(paths)]
+
+
 def _search(shots: Shots, data: str, layout: Layout | None) -> list[Entry]:
     """The shots in a local folder. Files are opened only if they may be long tables."""
-    if Path(data).is_file() or (not shots.pattern and format_of(data)):
-        files: list[tuple[str, str | None]] = [(data, None)]
-    else:
-        others = (str(shots.sheet), layout and layout.labels and layout.labels.table)
-        files = [one for one in find_files(data, shots.pattern or "*") if one[0] not in others]
-        if not shots.pattern:
-            paths = [path for path, _ in files]
-            if layout and layout.labels and (layout.labels.table or layout.labels.beside):
-                tables = {label_table(layout, path, default_name(path)) for path in paths}
-                paths = [path for path in paths if path not in tables]
-            files = [(path, None) for path in possible_shots(paths)]
+    files = _raw_files(shots, data, layout)
     # A logbook beside a long table must not hide that it is one.
     main = [path for path, _ in files if format_of(path) and ending_of(path) not in WORKBOOKS]
     entries: dict[str, Entry] = {}
@@ -76,7 +82,8 @@ def _search(shots: Shots, data: str, layout: Layout | None) -> list[Entry]:
 
             names = named_shots(path, layout) or names
         for name in names:
-            if (other := entries.setdefault(shot_key(name), Entry(name, path)).location) != path:
+            other = entries.setdefault(shot_key(name), Entry(name, path)).location
+            if other != path:
                 raise ShotflowError(
                     f"shot {name} is in both {other} and {path}: "
                     "narrow shots.pattern, or name the files in a sheet"

@@ -3,10 +3,17 @@
 import os
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from shotflow.shots.formats import format_of
 
 SHOT = "{shot}"
+
+
+class Match(NamedTuple):
+    path: str
+    shot: str | None = None
+    """The text that stands for `{shot}` in the path."""
 
 
 def _regex(pattern: str, shot: str) -> re.Pattern[str]:
@@ -37,14 +44,13 @@ def _walk(folder: str, parts: list[str]) -> Iterator[str]:
                 yield from _walk(child.path, parts[1:])
 
 
-def find_files(folder: str, pattern: str) -> list[tuple[str, str | None]]:
-    """Each matching path, with the text that stands for `{shot}` in it."""
+def find_files(folder: str, pattern: str) -> list[Match]:
     pattern = pattern.removeprefix("./")
     # Beside a `*`, a whole number is the likeliest shot.
-    readings = [_regex(pattern, shot) for shot in (r"(?<!\d)(\d+)(?!\d)", "([^/]+)")]
-    found: list[tuple[str, str | None]] = []
+    numbered, named = _regex(pattern, r"(?<!\d)(\d+)(?!\d)"), _regex(pattern, "([^/]+)")
+    found = []
     for path in sorted(set(_walk(folder, pattern.split("/")))):
         relative = path[len(folder) :].replace(os.sep, "/").lstrip("/")
-        if fit := readings[0].fullmatch(relative) or readings[1].fullmatch(relative):
-            found.append((path, fit[1] if SHOT in pattern else None))
+        if fit := numbered.fullmatch(relative) or named.fullmatch(relative):
+            found.append(Match(path, fit[1] if SHOT in pattern else None))
     return found

@@ -1,6 +1,5 @@
 """Read one shot's labels, from a column of its file or from a table."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,7 @@ from shotflow.shots.labels.codes import (
     whole_codes,
 )
 from shotflow.shots.labels.location import label_table
-from shotflow.shots.labels.painting import Painted, count_outside, paint
+from shotflow.shots.labels.painting import Interval, Painted, count_outside, paint
 from shotflow.shots.labels.table import read_intervals
 from shotflow.shots.names import loose
 from shotflow.shots.reader import reading
@@ -63,24 +62,38 @@ def _column_labels(source: Source, labels: Labels) -> Painted | None:
     return Painted(Trace(found.clock.time, classes), _by_model(source, labels, codes), list(onsets))
 
 
+def _intervals(labels: Labels, table: str, name: str) -> list[Interval] | None:
+    """A shot's rows, or None if it has no table or is not in it."""
+    shared = SHOT not in (labels.table or labels.beside or "")
+    try:
+        with reading(table):
+            try:
+                path = download(table, fresh=not shared) if is_url(table) else Path(table)
+            except NotFoundError:
+                if shared:
+                    raise
+                return None
+            if path.exists():
+                return read_intervals(path, labels, name, shared)
+            if shared:
+                raise BadShotError("there is no such file")
+            return None
+    except BadShotError as error:
+        if shared:  # then it is no one shot's fault
+            raise ShotflowError(f"cannot use the label table {error}") from None
+        raise
+
+
 def _table_labels(
     source: Source, labels: Labels, table: str, name: str, signals: dict[str, Trace]
 ) -> Painted | None:
-    shared, intervals = SHOT not in (labels.table or labels.beside or ""), None
-    try:
-        with reading(table), suppress(*(() if shared else (NotFoundError,))):
-            path = download(table, fresh=not shared) if is_url(table) else Path(table)
-            if path.exists():
-                intervals = read_intervals(path, labels, name, shared)
-            elif shared:
-                raise BadShotError("there is no such file")
-    except BadShotError as error:  # a table that all shots share is no one shot's fault
-        raise (ShotflowError(f"cannot use the label table {error}") if shared else error) from None
+    intervals = _intervals(labels, table, name)
     under = _column_labels(source, labels) if labels.elms and labels.path else None
     clocks = [signals[labels.split_elms]] if labels.split_elms else []
     time = next((one.time for one in (*clocks, *signals.values()) if len(one.time)), None)
     if intervals is None or time is None:
-        source.notes += [] if under else ["unlabelled: it has no label table, or is not in it"]
+        if under is None:
+            source.notes.append("unlabelled: it has no label table, or is not in it")
         return under
     if under is None:
         numbers = class_numbers(labels)

@@ -20,11 +20,12 @@ from shotflow.shots.names import SHOT_COLUMNS, shot_key, shot_name
 from shotflow.shots.text.table import Table, number, open_table, sections
 from shotflow.units import stated
 
+EVERY_SHOT = ""  # the shot of a row in a table with no column of shots
+
 
 class LabelRow(NamedTuple):
     line: int
     shot: str
-    """Empty in a table with no column of shots."""
     valid: bool
     start: float
     end: float
@@ -52,7 +53,8 @@ def _rows(
     first, last = map(required, ("time", "time") if of_elms else ("start", "end"))
     state = table.column("state") if of_elms and names.state == "state" else required("state")
     shot = table.column(names.shot, *SHOT_COLUMNS)
-    shot = required("shot") if shared and shot is None else shot
+    if shared and shot is None:
+        shot = required("shot")
     valid = required("valid") if names.valid else None
     extras = [table.column(*AUTHOR_COLUMNS), table.column("validated"), table.column("confidence")]
     rows = list(table.rows(ragged=True))
@@ -68,7 +70,7 @@ def _rows(
         try:
             row = LabelRow(
                 line=line,
-                shot="" if shot is None else shot_name(cells[shot]),
+                shot=EVERY_SHOT if shot is None else shot_name(cells[shot]),
                 valid=valid is None or is_true(cells[valid]),
                 start=start,
                 end=end,
@@ -112,14 +114,14 @@ def _parse(path: Path, labels: Labels, shared: bool) -> dict[str, list[Interval]
     intervals: dict[str, list[Interval]] = defaultdict(list)
     numbers = class_numbers(labels)
     for row in label_rows(path, labels.columns, bool(labels.elms), shared, labels.time_unit):
-        own = intervals[row.shot and shot_key(row.shot)]
+        own = intervals[shot_key(row.shot)]
         if row.valid:
             try:
                 state = class_number(row.code, numbers)
             except BadShotError as error:
                 raise BadShotError(f"line {row.line}: {error}") from None
             own.append(Interval(row.start - before, row.end + after, state, row.by_model, row.line))
-    return dict(intervals) if intervals or shared else {"": []}
+    return dict(intervals) if intervals or shared else {EVERY_SHOT: []}
 
 
 @lru_cache(maxsize=1)
@@ -130,5 +132,5 @@ def _cached(path: Path, state: object, labels: str, shared: bool) -> dict[str, l
 def read_intervals(path: Path, labels: Labels, shot: str, shared: bool) -> list[Interval] | None:
     """A shot's rows, or None if the table does not mention it. A shared table is parsed once."""
     found = _cached(path, path_state(str(path)), labels.model_dump_json(), shared)
-    keys = found.keys() & {shot_key(shot), ""}
+    keys = found.keys() & {shot_key(shot), EVERY_SHOT}
     return [row for key in sorted(keys) for row in found[key]] if keys else None

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -14,7 +15,6 @@ from shotflow.shots.limits import MAX_FILE_BYTES
 from shotflow.shots.reader import Raw
 from shotflow.shots.reading.arrays import from_arrow
 from shotflow.shots.reading.column_reader import ColumnReader
-from shotflow.shots.shot import Array
 from shotflow.shots.text.table import MISSING, NUMERIC, Row, number, open_table
 
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
@@ -36,23 +36,23 @@ class CsvReader(ColumnReader):
                 f"the point in {marked[0]!r} may separate thousands or decimals: "
                 "save the file without thousands separators, or with commas between cells"
             )
-        self.columns: dict[int, tuple[Array, str | None]] = {}
+        self.columns: dict[int, Raw] = {}
 
-    def ticks(self, at: int) -> bool:
+    def is_dated_clock(self, at: int) -> bool:
         return len({cells[at] for _, cells in self.sample[:2] if is_date_time(cells[at])}) == 2
 
     def _decimal(self, rows: list[Row]) -> str:
         return self.table.decimal_mark(cell for _, cells in rows for cell in cells)
 
-    def _convert(self, rows: list[Row], at: int, decimal: str) -> tuple[Array, str | None]:
+    def _convert(self, rows: list[Row], at: int, decimal: str) -> Raw:
         try:
-            return np.array([number(cells[at], decimal, line) for line, cells in rows]), None
+            return Raw(np.array([number(cells[at], decimal, line) for line, cells in rows]))
         except BadShotError as error:
-            return np.array([cells[at][:80] for _, cells in rows]), str(error)
+            return Raw(np.array([cells[at][:80] for _, cells in rows]), fault=str(error))
 
     def _at_once(self, positions: list[int]) -> None:
         decimal = self._decimal(self.sample)
-        faults = {at: self._convert(self.sample, at, decimal)[1] for at in positions}
+        faults = {at: self._convert(self.sample, at, decimal).fault for at in positions}
         types = {str(at): pa.string() if faults[at] else pa.float64() for at in positions}
         names = [str(at) for at in range(len(self.table.names))]
         parsed = csv.read_csv(
@@ -68,7 +68,7 @@ class CsvReader(ColumnReader):
         )
         for at, column in zip(positions, parsed.columns, strict=True):
             values = np.array(column.to_pylist()) if faults[at] else from_arrow(column)
-            self.columns[at] = values, faults[at]
+            self.columns[at] = Raw(values, fault=faults[at])
 
     def _load(self, positions: list[int]) -> None:
         # With spaces for a delimiter, padding would read as empty cells.
@@ -91,13 +91,13 @@ class CsvReader(ColumnReader):
                     if clock := self.clock_of(name):
                         positions.update(self.table.positions(clock))
             self._load(sorted(positions - self.columns.keys()))
-        values, fault = self.columns[at]
-        if fault and any(is_date_time(cells[at]) for _, cells in self.sample):
+        raw = replace(self.columns[at], unit=self.table.units[at])
+        if raw.fault and any(is_date_time(cells[at]) for _, cells in self.sample):
             try:
-                values, fault = date_times([cell.strip() for cell in values.tolist()]), None
+                return Raw(date_times([cell.strip() for cell in raw.values.tolist()]), raw.unit)
             except BadShotError as error:
-                fault = str(error)
-        return Raw(values, self.table.units[at], fault=fault)
+                return replace(raw, fault=str(error))
+        return raw
 
 
 READER = CsvReader

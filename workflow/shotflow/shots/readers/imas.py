@@ -9,7 +9,7 @@ import logging
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
 import imas
@@ -122,6 +122,25 @@ def _stacked(nodes: list[Any]) -> Array:
     return values
 
 
+class _Address(NamedTuple):
+    """The parts of a path."""
+
+    ids: str
+    occurrence: int | None
+    """None if the entry does not have it."""
+    node: str
+
+
+class _Found(NamedTuple):
+    """What an entry holds at a path."""
+
+    ids: Any
+    leaves: list[Any]
+    """One, or one for each time slice. A slice that lacks the leaf has None in its place."""
+    slices: Any
+    """The array of time slices that the leaves are in, if any."""
+
+
 class ImasReader(Reader):
     @classmethod
     def from_url(cls, url: str, wanted: Collection[str]) -> Reader:
@@ -149,10 +168,9 @@ class ImasReader(Reader):
             self.entry = imas.DBEntry(str(Path(self.path)), "r")
         self.loaded: dict[tuple[str, int], Any] = {}
 
-    def _occurrence(self, path: str) -> tuple[str, int | None, str]:
-        """A path's IDS, its occurrence if the entry has it, and the rest of the path."""
+    def _address(self, path: str) -> _Address:
         if not (found := HEAD.fullmatch(path)):
-            return "", None, ""
+            return _Address("", None, "")
         name, given, rest = found.groups()
         held = self.held.get(name, [])
         if not given and len(held) > 1 and 0 not in held:
@@ -160,7 +178,7 @@ class ImasReader(Reader):
                 f"{name} has the occurrences {sorted(held)}: choose one, as in {name}:{held[0]}/"
             )
         number = int(given) if given else min(held, default=0)
-        return name, number if number in held else None, rest
+        return _Address(name, number if number in held else None, rest)
 
     def _ids(self, name: str, occurrence: int) -> Any:
         if (name, occurrence) not in self.loaded:
@@ -178,27 +196,23 @@ class ImasReader(Reader):
                 paths += _signals(ids, f"{name}:{number}" if number else name)
         return paths
 
-    def _nodes(self, path: str) -> tuple[Any, list[Any], Any]:
-        """The IDS, the leaves at a path, and the array of time slices that they are in, if any.
-
-        A slice that lacks the leaf has None in its place.
-        """
-        name, occurrence, rest = self._occurrence(path)
-        if occurrence is None:
-            return None, [], None
-        ids = self._ids(name, occurrence)
+    def _lookup(self, path: str) -> _Found:
+        address = self._address(path)
+        if address.occurrence is None:
+            return _Found(None, [], None)
+        ids = self._ids(address.ids, address.occurrence)
         nodes, slices = [ids], None
-        for step, index in STEP.findall(rest):
+        for step, index in STEP.findall(address.node):
             nodes = [_child(node, step, index) for node in nodes]
             if slices is None and nodes and isinstance(nodes[0], IDSStructArray):
                 slices, nodes = nodes[0], list(nodes[0])
-        return ids, list(map(_leaf, nodes)), slices
+        return _Found(ids, list(map(_leaf, nodes)), slices)
 
     def find(self, name: str) -> str | None:
-        return name if any(node is not None for node in self._nodes(name)[1]) else None
+        return name if any(node is not None for node in self._lookup(name).leaves) else None
 
     def read(self, name: str) -> Raw:
-        ids, nodes, slices = self._nodes(name)
+        ids, nodes, slices = self._lookup(name)
         first = next(node for node in nodes if node is not None)
         check_shape(name, (len(nodes), *first.shape))
         shared = ids.ids_properties.homogeneous_time == IDS_TIME_MODE_HOMOGENEOUS
@@ -214,7 +228,7 @@ class ImasReader(Reader):
         on_own_time = shared or np.array_equal(times, ids.time.value)
         if axis is not None and on_own_time and first.metadata.name not in ("time", "output_flag"):
             values = _marked(values, _leaf(_child(ids.code, "output_flag", "")), axis)
-        ids_name, occurrence, _ = self._occurrence(name)
+        ids_name, occurrence, _ = self._address(name)
         chosen = occurrence and not name.startswith((f"{ids_name}:", f"{ids_name}/{occurrence}/"))
         return Raw(
             values,

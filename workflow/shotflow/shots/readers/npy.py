@@ -15,32 +15,43 @@ from shotflow.shots.reading.arrays import InMemory
 class _Member:
     """An array in an npz file, whose shape is known before it is unpacked."""
 
-    def __init__(self, archive: Any, name: str) -> None:
+    def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
         self.archive, self.name = archive, name
 
     @property
     def shape(self) -> tuple[int, ...]:
-        with self.archive.zip.open(f"{self.name}.npy") as file:
+        with self.archive.open(self.name) as file:
             if np.lib.format.read_magic(file) == (1, 0):
                 return np.lib.format.read_array_header_1_0(file)[0]
             return np.lib.format.read_array_header_2_0(file)[0]
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
-        return self.archive[self.name]
+        with self.archive.open(self.name) as file:
+            return np.lib.format.read_array(file, allow_pickle=False)
 
 
 class NpyReader(InMemory):
     def open(self) -> None:
         with self.path.open("rb") as file:
             start = file.read(6)
-        if start.startswith(b"PK") and not zipfile.is_zipfile(self.path):
-            raise BadShotError("the npz file is cut short")
-        if not start.startswith((b"PK", np.lib.format.MAGIC_PREFIX)):
+        self.archive: zipfile.ZipFile | None = None
+        if start.startswith(b"PK"):
+            self._open_npz()
+        elif start.startswith(np.lib.format.MAGIC_PREFIX):
+            self._open_npy()
+        else:
             raise BadShotError("this is not a NumPy file: write it with numpy.save")
-        self.file = loaded = np.load(self.path, mmap_mode="r", allow_pickle=False)
-        if not isinstance(loaded, np.ndarray):
-            self.arrays = {name: _Member(loaded, name) for name in loaded.files}
-        elif loaded.dtype.names:
+
+    def _open_npz(self) -> None:
+        if not zipfile.is_zipfile(self.path):
+            raise BadShotError("the npz file is cut short")
+        self.archive = zipfile.ZipFile(self.path)
+        members = self.archive.namelist()
+        self.arrays = {name.removesuffix(".npy"): _Member(self.archive, name) for name in members}
+
+    def _open_npy(self) -> None:
+        loaded = np.load(self.path, mmap_mode="r", allow_pickle=False)
+        if loaded.dtype.names:
             self.arrays = {name: loaded[name] for name in loaded.dtype.names}
         elif loaded.ndim in (1, 2) and loaded.size:
             rows = np.atleast_2d(loaded)
@@ -58,8 +69,8 @@ class NpyReader(InMemory):
         return raw
 
     def close(self) -> None:
-        if not isinstance(self.file, np.ndarray):
-            self.file.close()
+        if self.archive:
+            self.archive.close()
 
 
 READER = NpyReader

@@ -17,7 +17,7 @@ LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 def _unit(field: pa.Field) -> str | None:
     metadata = {key.decode(errors="replace"): one for key, one in (field.metadata or {}).items()}
-    return unit_of(metadata) or name_and_unit(field.name)[1]
+    return unit_of(metadata) or name_and_unit(field.name).unit
 
 
 def _text(column: pa.ChunkedArray) -> Raw:
@@ -58,14 +58,16 @@ class ParquetReader(ColumnReader):
         self.schema = self.file.schema_arrow
         self.header = Header(list(self.schema.names), list(map(_unit, self.schema)))
 
-    def ticks(self, at: int) -> bool:
+    def is_dated_clock(self, at: int) -> bool:
         is_dated = pa.types.is_timestamp(self.schema.field(at).type)
         return bool(is_dated and len(set(self.column(at).values[:2])) == 2)
 
     def column(self, at: int) -> Raw:
         check_shape(self.header.headings[at], [self.file.metadata.num_rows])
-        # By position, since names may repeat.
-        raw = _values(self.file.reader.read_column(at))
+        name = self.header.headings[at]
+        table = self.file.read([name], use_threads=False)
+        repeat = self.header.headings[:at].count(name)  # several columns may have one name
+        raw = _values(table.column(table.schema.get_all_field_indices(name)[repeat]))
         return Raw(raw.values, self.header.units[at], fault=raw.fault)
 
     def close(self) -> None:

@@ -35,6 +35,16 @@ def _origin(groups: list[Mapping[str, Any]]) -> dict[str, str]:
     return {}
 
 
+def _from_metadata(array: Any, name: str) -> Any:
+    """An array's metadata is of a private class. A change in it must not pass for a bad shot."""
+    if not hasattr(array.metadata, name):
+        raise ShotflowError(
+            f"zarr {zarr.__version__} has no `{name}` in an array's metadata: upgrade shotflow, "
+            "or install the zarr that envs/constraints.txt names"
+        )
+    return getattr(array.metadata, name)
+
+
 class ZarrReader(Dimensioned):
     def __init__(self, path: Path, wanted: Collection[str] = (), url: str = "") -> None:
         self.remote = FetchedStore(url) if url else None
@@ -45,11 +55,10 @@ class ZarrReader(Dimensioned):
         return cls(Path(), wanted, url)
 
     def open(self) -> None:
-        held = (
-            self.remote.roots
-            if self.remote
-            else [key for key in ROOTS if (self.path / key).exists()]
-        )
+        if self.remote:
+            held = list(self.remote.roots)
+        else:
+            held = [key for key in ROOTS if (self.path / key).exists()]
         version: Any = next((ROOTS[key] for key in ROOTS if key in held), None)
         if not version:
             raise BadShotError("there is no Zarr group here: neither zarr.json nor .zgroup")
@@ -115,7 +124,9 @@ class ZarrReader(Dimensioned):
         if not isinstance(array := self._node(name), zarr.Array):
             return None
         attrs: dict[str, Any] = dict(array.attrs)
-        dims = attrs.get("_ARRAY_DIMENSIONS") or getattr(array.metadata, "dimension_names", None)
+        dims = attrs.get("_ARRAY_DIMENSIONS")
+        if not dims and _from_metadata(array, "zarr_format") > 2:
+            dims = _from_metadata(array, "dimension_names")
         if isinstance(fill := attrs.get("_FillValue"), str) and array.dtype.kind == "f":
             with suppress(ValueError, struct.error):  # xarray's way, or else a number as text
                 attrs["_FillValue"] = struct.unpack("<d", base64.b64decode(fill))[0]
@@ -129,16 +140,22 @@ class ZarrReader(Dimensioned):
         array = self._node(name)
         sizes = array.shards or array.chunks
         counts = [math.ceil(n / max(size, 1)) for n, size in zip(array.shape, sizes, strict=True)]
-        for index in np.ndindex(*counts) if counts else ():
+        if not counts:
+            return
+        key_of = _from_metadata(array, "encode_chunk_key")
+        for index in np.ndindex(*counts):
             part = [
                 slice(at * size, (at + 1) * size) for at, size in zip(index, sizes, strict=True)
             ]
-            yield f"{name}/{array.metadata.encode_chunk_key(index)}", tuple(part)
+            yield f"{name}/{key_of(index)}", tuple(part)
+
+    def _lacks(self, key: str) -> bool:
+        return key in self.remote.absent if self.remote else not (self.path / key).exists()
 
     def unstored(self, name: str) -> Array | None:
         mask = np.zeros(self._node(name).shape, bool)
         for key, part in self._chunk_files(name):
-            if key in self.remote.absent if self.remote else not (self.path / key).exists():
+            if self._lacks(key):
                 mask[part] = True
         return mask if mask.any() else None
 

@@ -10,11 +10,11 @@ from shotflow.units import factor, is_unscaled, stated
 COUNTS = ("count", "counts", "bits", "adc", "adu", "lsb")
 
 
-def unit_factor(file_says: str | None, signal: Signal, scaled: bool = False) -> float:
+def unit_factor(file_unit: str | None, signal: Signal, scaled: bool = False) -> float:
     """What turns a file's values, once `scaled` by any gain, into the signal's unit."""
-    if scaled and (file_says or "").lower() in COUNTS:
-        file_says = None
-    unit = stated(file_says) if signal.file_unit is None else signal.file_unit
+    if scaled and (file_unit or "").lower() in COUNTS:
+        file_unit = None
+    unit = stated(file_unit) if signal.file_unit is None else signal.file_unit
     # With no unit asked for, volts can stay volts. Kilovolts could hide a mix of files.
     if unit is None or (not signal.unit and is_unscaled(unit)):
         return 1.0

@@ -18,7 +18,7 @@ class ColumnReader(Reader):
         """The values and unit at a position."""
 
     @abstractmethod
-    def ticks(self, at: int) -> bool:
+    def is_dated_clock(self, at: int) -> bool:
         """Whether a column begins with two different dates and times, unlike a shot's date."""
 
     def names(self) -> list[str]:
@@ -32,7 +32,7 @@ class ColumnReader(Reader):
     @cached_property
     def _dated(self) -> str | None:
         """The one column of dates and times, which is a clock whatever its name."""
-        dated = [title for at, title in enumerate(self.header.titles) if self.ticks(at)]
+        dated = [title for at, title in enumerate(self.header.titles) if self.is_dated_clock(at)]
         return dated[0] if len(dated) == 1 else None
 
     def clock_of(self, name: str) -> str | None:

@@ -60,11 +60,11 @@ class Dimensioned(Reader):
         dated = getattr(variable.array.dtype, "kind", "") in ("m", "M")
         return dated or _is_time(path.rpartition("/")[2]) or is_time_unit(unit_of(variable.attrs))
 
-    def _candidates(self, name: str, own: Variable, timely: list[str]) -> Iterator[str | None]:
+    def _candidates(self, name: str, own: Variable, time_dims: list[str]) -> Iterator[str | None]:
         """The paths that may be a variable's clock, from the most likely on."""
         listed = filter(_is_time, str(own.attrs.get("coordinates", "")).split())
         leaf = name.rpartition("/")[2]
-        for one in (*listed, *timely, f"{leaf}_time", f"time_{leaf}", *CLOCKS):
+        for one in (*listed, *time_dims, f"{leaf}_time", f"time_{leaf}", *CLOCKS):
             yield self._near(name, one)
         yield usual_clock(name, self.names())
         timed = [path for path in self.names() if "time" in loose(path.rpartition("/")[2])]
@@ -78,10 +78,10 @@ class Dimensioned(Reader):
             return bool(other and other.dims and set(other.dims) <= set(own.dims))
         return False
 
-    def _clock(self, name: str, own: Variable, timely: list[str]) -> tuple[str | None, bool]:
+    def _clock(self, name: str, own: Variable, time_dims: list[str]) -> tuple[str | None, bool]:
         """A clock along the variable's own dimension, or else one that only lies nearby."""
         nearby = None
-        for path in self._candidates(name, own, timely):
+        for path in self._candidates(name, own, time_dims):
             if path and self._is_clock(path):
                 if self._is_along(path, own):
                     return path, False
@@ -95,7 +95,7 @@ class Dimensioned(Reader):
         return unpack(variable.array[...], variable.attrs), variable
 
     def _channel_names(self, coordinate: str) -> list[str]:
-        names = self._values(coordinate)[0]
+        names, _ = self._values(coordinate)
         # netCDF 3 holds text as a row of single characters.
         return [
             text(b"".join(name) if names.dtype == "S1" and names.ndim == 2 else name)
@@ -106,17 +106,16 @@ class Dimensioned(Reader):
         values, own = self._values(name)
         dims, unstored = own.dims, self.unstored(name)
         long = [dim for dim, size in zip(dims, values.shape, strict=False) if size > 1]
-        timely = list(filter(_is_time, dims))
-        timely = (
-            timely or [dim for dim in long if self._is_clock(self._near(name, dim))] or long[-1:]
-        )
-        clock, nearby = self._clock(name, own, timely)
+        time_dims = list(filter(_is_time, dims))
+        if not time_dims:
+            time_dims = [dim for dim in long if self._is_clock(self._near(name, dim))] or long[-1:]
+        clock, nearby = self._clock(name, own, time_dims)
         channels = None
-        others = [dim for dim in dims if dim not in timely[:1]]
+        others = [dim for dim in dims if dim not in time_dims[:1]]
         others = [dim for dim in others if dim in long] or others[-1:]
-        if timely and len(others) == 1 and (coordinate := self._near(name, others[0])):
+        if time_dims and len(others) == 1 and (coordinate := self._near(name, others[0])):
             channels = self._channel_names(coordinate)
-            axis, shape = dims.index(timely[0]), (len(channels), -1)
+            axis, shape = dims.index(time_dims[0]), (len(channels), -1)
             values = np.moveaxis(values, axis, -1).reshape(shape)
             if unstored is not None:
                 unstored = np.moveaxis(unstored, axis, -1).reshape(shape)

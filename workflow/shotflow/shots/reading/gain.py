@@ -25,7 +25,7 @@ NAMES = {
     "offset": ("offset", "intercept", "yzero", "yorg", "yorigin", *UNSURE_OFFSETS),
 }
 # On an array of counts these bear on its values too, but do not say how.
-LIKE = {
+VAGUE_NAMES = {
     "gain": re.compile(".*gain.*|cal|calib(ration)?(co.+)?|factor|multiplier|.+per(count|bit)"),
     "offset": re.compile("(scale|volt|voltage|dc)offset|offset(m?v|volts?|counts?)|zero|baseline"),
 }
@@ -40,7 +40,9 @@ def _stated(attrs: Mapping[str, Any], setting: str, counts: bool = False) -> dic
     """The attributes that stand for a setting. One that has several numbers gives NaN."""
     found = {}
     for key, value in attrs.items():
-        if squashed(key) in NAMES[setting] or (counts and LIKE[setting].fullmatch(squashed(key))):
+        if squashed(key) in NAMES[setting] or (
+            counts and VAGUE_NAMES[setting].fullmatch(squashed(key))
+        ):
             try:
                 numbers = {float(str(one)) for one in np.ravel(value).astype(str)}
             except ValueError:  # such as `scale: linear`
@@ -80,8 +82,9 @@ def gain_and_offset(
     unsure: dict[str, float] = {}
     for setting, neutral in NEUTRAL.items():
         stated = own[setting]
-        for attrs in around if not sure else ():
-            stated = stated or _stated(attrs, setting)
+        if not sure:
+            for attrs in around:
+                stated = stated or _stated(attrs, setting)
         # What only repeats scale_factor or add_offset has been applied already.
         done = (neutral, unpacked[setting])
         if setting in signal.model_fields_set:

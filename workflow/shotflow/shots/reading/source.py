@@ -14,7 +14,7 @@ from shotflow.errors import BadShotError, ShotflowError
 from shotflow.plugins import suggestion
 from shotflow.shots.clocks.seconds import Clock
 from shotflow.shots.clocks.timebase import Timebase
-from shotflow.shots.clocks.timing import Levels
+from shotflow.shots.clocks.timing import AttributeLevels
 from shotflow.shots.names import SHOT_COLUMNS, shot_key, shot_name
 from shotflow.shots.reader import Raw, Reader, damaged, may_be_a_signal, usual_clock
 from shotflow.shots.reading.arrays import text
@@ -114,7 +114,7 @@ class Source:
         paths = self.reader.names() if self.reader.has_scalars else []
         return scalar_settings(paths, self.stored, self.layout)
 
-    def levels(self, path: str, raw: Raw) -> Levels:
+    def levels(self, path: str, raw: Raw) -> AttributeLevels:
         return levels(path, raw, self._scalars)
 
     def scaling(self, found: Located, signal: Signal) -> tuple[float, float]:
@@ -175,7 +175,9 @@ class Source:
 
     def select(self, name: str | None, strict: bool) -> None:
         """Choose the shot to read. With `strict`, a file that names one shot must name this."""
-        self.timebase, self.notes, self.facts, self.shot = Timebase(self), [], {}, None
+        self.timebase = Timebase(self)
+        self.shot = None
+        self.notes, self.facts = [], {}
         held, own = list(islice(self.shots, 4)), self.by_key.get(shot_key(name or "?"))
         if len(held) > 1 and own:
             self.shot = own

@@ -6,7 +6,7 @@ from typing import Any
 
 from shotflow.config.signals import Layout
 from shotflow.errors import BadShotError
-from shotflow.shots.clocks.timing import Levels, is_timing
+from shotflow.shots.clocks.timing import AttributeLevels, is_timing
 from shotflow.shots.reader import Raw
 from shotflow.shots.reading.arrays import squashed
 from shotflow.shots.reading.gain import NAMES
@@ -42,7 +42,7 @@ def _named_after(leaf: str, attrs: Mapping[str, Any]) -> dict[str, Any]:
     return {key.removeprefix(prefix): attrs[key] for key in names}
 
 
-def levels(path: str, raw: Raw, scalars: Scalars) -> Levels:
+def levels(path: str, raw: Raw, scalars: Scalars) -> AttributeLevels:
     """An array's own attributes, and then what its surroundings say, from the nearest on."""
     *folders, leaf = path.split("/")
     groups: list[Mapping[str, Any]] = []

@@ -24,7 +24,7 @@ def check_stored(values: Array, unstored: Array, raw: Raw, layout: Layout) -> li
         )
     share = f"{unstored.mean():.0%} of its samples are in chunk files that the store lacks"
     fill = values[unstored][0]
-    if fill != fill:
+    if fill != fill:  # NaN or NaT
         return [f"{share}, and are empty"]
     beside = np.ravel(runs(unstored) - [1, 0])
     beside = beside[(beside >= 0) & (beside < len(values))]

@@ -49,22 +49,22 @@ def _unreachable(url: str, error: BaseException) -> ShotflowError:
     )
 
 
-def retry(work: Callable[[], Result], url: str, passing: type[Exception]) -> Result:
-    """Call `work` again after a `passing` error.
+def retry(work: Callable[[], Result], url: str, transient: type[Exception]) -> Result:
+    """Call `work` again after a `transient` error.
 
     urllib3's own retries would not do for HTTP, since they do not cover a body that is cut short.
     """
     from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
     retrying = Retrying(
-        retry=retry_if_exception_type(passing),
+        retry=retry_if_exception_type(transient),
         stop=stop_after_attempt(1 + RETRIES),
         wait=wait_exponential(multiplier=FIRST_PAUSE, exp_base=PAUSE_GROWTH),
         reraise=True,
     )
     try:
         return retrying(work)
-    except passing as error:
+    except transient as error:
         raise _unreachable(url, error) from error
 
 

@@ -32,9 +32,10 @@ class FetchedStore(WrapperStore):
                 self.roots[key] = path
         if self.refused and not self.roots:
             raise next(iter(self.refused.values()))
-        for key in (".zattrs", ".zmetadata") if ".zgroup" in self.roots else ():
-            if path := self._download(key, fresh=True):
-                self.roots[key] = path
+        if ".zgroup" in self.roots:
+            for key in (".zattrs", ".zmetadata"):
+                if path := self._download(key, fresh=True):
+                    self.roots[key] = path
 
     def _try(self, key: str, **options: Any) -> Path | None:
         try:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from shotflow.errors import BadShotError
 from shotflow.shots.names import loose
@@ -34,14 +35,19 @@ def _is_tag(text: str) -> bool:
     return bool(TAG.fullmatch(text) or MEASURE.fullmatch(text))
 
 
-def name_and_unit(heading: str) -> tuple[str, str | None]:
+class Heading(NamedTuple):
+    name: str
+    unit: str | None
+
+
+def name_and_unit(heading: str) -> Heading:
     name, unit = _brackets(heading)
     if unit is not None and not _is_tag(unit):
-        return name, unit
+        return Heading(name, unit)
     # A unit may come before a tag, as in `Ip [kA] (raw)`.
     inner = re.findall(r"[\[(]([^\[\]()]+)[\])]", name[:500])
     units = [one for one in inner if not _is_tag(one) and is_understood(one)]
-    return heading, units[0] if len(units) == 1 else None
+    return Heading(heading, units[0] if len(units) == 1 else None)
 
 
 def untagged(name: str) -> str:
@@ -59,12 +65,12 @@ class Header:
     @cached_property
     def names(self) -> list[str]:
         """The headings without their units."""
-        return [name_and_unit(heading)[0] for heading in self.headings]
+        return [name_and_unit(heading).name for heading in self.headings]
 
     @cached_property
     def titles(self) -> list[str]:
         """The names, or the headings of columns that only their units tell apart."""
-        spellings = Counter(name_and_unit(heading)[0] for heading in set(self.headings))
+        spellings = Counter(name_and_unit(heading).name for heading in set(self.headings))
         pairs = zip(self.names, self.headings, strict=True)
         return [name if spellings[name] == 1 else heading for name, heading in pairs]
 

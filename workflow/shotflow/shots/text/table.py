@@ -124,7 +124,7 @@ def _has_number(cells: list[str]) -> bool:
 def _keys(cells: Iterable[str]) -> set[str]:
     """The names among these cells, spelt loosely."""
     words = (cell for cell in cells if cell and not NUMERIC.fullmatch(cell))
-    return {loose(untagged(name_and_unit(word)[0])) for word in words}
+    return {loose(untagged(name_and_unit(word).name)) for word in words}
 
 
 def _is_units(cells: list[str], clock: list[int]) -> bool:
@@ -140,7 +140,7 @@ def _below(
 ) -> Table:
     """The table whose header is this line."""
     headings = _split(lines[header].lstrip("#"), delimiter)
-    own = [name_and_unit(heading)[1] for heading in headings]
+    own = [name_and_unit(heading).unit for heading in headings]
     table = Table(headings, own, text, delimiter, header + 1, lines[header].startswith("#"))
     below = _split(lines[header + 1].lstrip("#"), delimiter) if header + 1 < len(lines) else []
     cells = [re.sub(r"^[\[(](.*)[\])]$", r"\1", cell) for cell in below] + [""] * len(own)
@@ -166,6 +166,15 @@ def _topmost(
     return header
 
 
+class _Fitness(NamedTuple):
+    """How well a line would serve as the header. Earlier fields outrank later ones."""
+
+    known_names: int
+    is_all_words: bool
+    is_no_comment: bool
+    filled_cells: int
+
+
 class Guess(NamedTuple):
     table: Table
     known: int
@@ -183,7 +192,7 @@ def _guess(
     rows = {at: cells for at, cells in filled.items() if not COMMENT.match(lines[at])} or filled
     if not rows:
         raise BadShotError("the file is empty")
-    width, count = Counter(map(len, rows.values())).most_common(1)[0]
+    [(width, count)] = Counter(map(len, rows.values())).most_common(1)
     first = next(at for at, cells in rows.items() if len(cells) == width)
     comments = [at for at in filled if at < first and at not in rows]
 
@@ -194,21 +203,21 @@ def _guess(
         is_setting = any(cell == "=" or cell.endswith(":") or " = " in cell for cell in cells)
         return fits and not is_setting and bool(at == comments[-1] or _keys(cells) & wanted)
 
-    def fitness(at: int) -> tuple[int, bool, bool, int]:
+    def fitness(at: int) -> _Fitness:
         cells = filled[at]
         wordy = len(cells) >= width and not _has_number(cells)
         words = set(filterfalse(NUMERIC.fullmatch, cells))
         known = sum(not _keys([word]).isdisjoint(wanted) for word in words)
-        return known, wordy, at in rows, sum(map(bool, cells))
+        return _Fitness(known, wordy, at in rows, sum(map(bool, cells)))
 
     header = max([*rows, *filter(may_name_columns, reversed(comments))], key=fitness)
-    known, wordy, *_ = fitness(header)
-    if known or wordy:
+    best = fitness(header)
+    if best.known_names or best.is_all_words:
         header = _topmost(header, filled, filled.keys() - rows.keys(), wanted)
         table = _below(lines, header, text, delimiter, clocks)
     else:
         table = Table(list(map(str, range(width))), [None] * width, text, delimiter, first)
-    return Guess(table, known, count / len(rows) if width > 1 else 0)
+    return Guess(table, best.known_names, count / len(rows) if width > 1 else 0)
 
 
 def _head(text: Text, reach: int) -> list[str]:
@@ -216,7 +225,8 @@ def _head(text: Text, reach: int) -> list[str]:
     lines = []
     for line in islice(_lines(text), reach + MOST_COMMENTS):
         lines.append(line[: 2**17 - 1])  # the longest cell that csv takes
-        reach -= not COMMENT.match(line)
+        if not COMMENT.match(line):
+            reach -= 1
         if not reach:
             break
     return lines
@@ -262,14 +272,14 @@ def open_table(
 def _refuse_rows_above(table: Table, lines: list[str], marks: Collection[str]) -> None:
     """Sorting can move the header down among the rows, or they may be another table's."""
     marked = [at for mark in marks for at in table.positions(mark)]
-    for number, line in enumerate(lines, 1):
+    for line_number, line in enumerate(lines, 1):
         cells = [] if COMMENT.match(line) else _split(line, table.delimiter)
         numeric = [bool(NUMERIC.fullmatch(cell)) for cell in cells]
         fits = marked and len(cells) == len(table.names) > 2 and all(numeric[at] for at in marked)
         if fits or (table.delimiter != " " and any(map(all, pairwise(numeric)))):
             raise BadShotError(
-                f"line {number} is a row above the header: move it below, give it a header with "
-                "the same names, or begin it with # if it is a remark"
+                f"line {line_number} is a row above the header: move it below, give it a "
+                "header with the same names, or begin it with # if it is a remark"
             )
 
 
