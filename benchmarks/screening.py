@@ -30,7 +30,7 @@ def ingest_seconds(study: Path) -> float:
     began = _children()
     for settings in study.glob("work/settings/ingest_shots-*/*.json"):
         with tempfile.TemporaryDirectory() as folder:
-            options = ["--batch", settings.parent.name.removeprefix("ingest-")]
+            options = ["--batch", settings.parent.name.removeprefix("ingest_shots-")]
             command = [sys.executable, "-m", "shotflow.pipeline.stages", "ingest_shots", settings]
             subprocess.run(
                 [*command, *options, "--out", f"{folder}/s.zarr"], check=True, capture_output=True
