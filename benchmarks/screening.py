@@ -8,6 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 from shotflow.config.signals import Layout
@@ -38,11 +40,12 @@ def ingest_seconds(study: Path) -> float:
     return _children() - began
 
 
-def screening_seconds(shots: list[Shot], layout: Layout) -> float:
-    began = time.process_time()
+def odd_shots(shots: list[Shot], layout: Layout) -> None:
     find_odd_shots({shot.name: profiles_of(shot, layout) for shot in shots}, layout, excerpts=False)
+
+
+def copies(shots: list[Shot], layout: Layout) -> None:
     twin_groups([fingerprint(shot, layout) for shot in shots])
-    return time.process_time() - began
 
 
 if __name__ == "__main__":
@@ -50,5 +53,8 @@ if __name__ == "__main__":
         layout = open_dataset(study / "dataset").recipe.signals
         shots = list(stored_shots(sorted(study.glob("stores/*.zarr"))))
         ingest = min(ingest_seconds(study) for _ in range(REPEATS))
-        screening = min(screening_seconds(shots, layout) for _ in range(REPEATS))
-        print(f"{study.name}: {screening:.3f} s beside {ingest:.2f} s, {screening / ingest:.1%}")
+        print(f"{study.name}: ingest takes {ingest:.2f} s")
+        for search in (odd_shots, copies):
+            work = partial(search, shots, layout)
+            seconds = min(timeit.repeat(work, timer=time.process_time, number=1, repeat=REPEATS))
+            print(f"  {search.__name__}: {seconds:.3f} s, {seconds / ingest:.1%}")

@@ -16,6 +16,7 @@ from shotflow.datasets.fingerprint import fingerprint
 from shotflow.datasets.lineage import ShotIdentity, learned_among
 from shotflow.files import read_json, write_json
 from shotflow.shots.store import Store
+from shotflow.training.journal import open_sweep
 from shotflow.training.runs import best_run
 from shotflow.training.search import propose_trials
 
@@ -56,6 +57,11 @@ def test_the_sweep_goes_on(stored):
     assert shotflow.load(best_run(trials)).recipe.task == stored.name
     propose_trials(stored.name, ModelSettings(), 0, 1, trials, stored / "next.json")
     assert len(read_json(stored / "next.json")["proposals"]) == 2
+
+
+def test_the_sweep_opens_in_optuna(stored):
+    losses = [read_json(file)["validation_loss"] for file in sorted(stored.glob("*/result.json"))]
+    assert [trial.value for trial in open_sweep(stored).trials] == losses
 
 
 def test_a_model_from_a_later_release_is_refused(stored):

@@ -14,6 +14,7 @@ import json
 import math
 import os
 import tempfile
+import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -152,6 +153,7 @@ class ShotArraysWriter:
         path.mkdir(parents=True)
         self.path = path
         self._spill = tempfile.TemporaryFile(dir=path)  # noqa: SIM115
+        weakref.finalize(self, self._spill.close)  # an error may keep `close` from being called
         self._shots: list[str] = []
         self._times: dict[str, list[_Spilled]] = defaultdict(list)
         self._values: dict[str, list[_Spilled]] = defaultdict(list)
