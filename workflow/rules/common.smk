@@ -37,6 +37,8 @@ def load_plan():
 plan = plainly(load_plan)
 folder = StudyFolder(plan.out / "{study}")
 archive_folder = ArchiveFolder(plan.out / "{study}")
+# Jobs that others wait for start first, and then the long ones, so that short ones fill the gaps.
+EARLY, LONG = 2, 1
 ENVIRONMENT = "../../envs/environment.yaml"
 if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
     PYTHON = f"PYTHONPATH={shlex.quote(str(PACKAGE.parent))} python"

@@ -9,6 +9,7 @@ rule build_dataset:
         directory(folder.dataset),
     log:
         folder.log("build_dataset"),
+    priority: EARLY
     conda:
         ENVIRONMENT
     threads: 1

@@ -62,6 +62,7 @@ rule fit_baselines:
         predictions=directory(folder.baseline_predictions),
     log:
         folder.log("fit_baselines"),
+    priority: LONG
     conda:
         ENVIRONMENT
     threads: 1

@@ -4,6 +4,7 @@ rule record_settings:
         folder.settings("{job}", "{digest}"),
     log:
         folder.settings("{job}", "{digest}").with_suffix(".log"),
+    priority: EARLY
     localrule: True
     conda:
         ENVIRONMENT

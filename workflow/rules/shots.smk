@@ -6,6 +6,7 @@ rule simulate_shots:
         directory(folder.simulated),
     log:
         folder.log("simulate_shots"),
+    priority: EARLY
     conda:
         ENVIRONMENT
     threads: 1
@@ -25,6 +26,7 @@ rule ingest_shots:
         directory(folder.store("{batch}")),
     log:
         folder.log("ingest_shots-{batch}"),
+    priority: EARLY
     conda:
         ENVIRONMENT
     threads: 1

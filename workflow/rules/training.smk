@@ -9,6 +9,7 @@ rule propose_trials:
         folder.proposals("{model}", "{generation}"),
     log:
         folder.log("propose_trials-{model}-{generation}"),
+    priority: EARLY
     localrule: True
     conda:
         ENVIRONMENT
@@ -35,6 +36,7 @@ rule run_trial:
         directory(folder.trial("{model}", "{number}")),
     log:
         folder.log("run_trial-{model}-{number}"),
+    priority: EARLY
     conda:
         ENVIRONMENT
     threads: training_threads
@@ -90,6 +92,7 @@ rule fit_model:
         directory(folder.fit("{fit}")),
     log:
         folder.log("fit_model-{fit}"),
+    priority: LONG
     conda:
         ENVIRONMENT
     threads: training_threads
