@@ -16,6 +16,7 @@ from sklearn.metrics import f1_score
 import shotflow
 from making import CLASSES, study_of
 from shotflow import ShotflowError
+from shotflow.files import read_json, write_json
 from shotflow.pipeline.one_study import config_of_one_study
 
 
@@ -150,6 +151,18 @@ def test_a_notebook_shows_the_scores_and_keeps_text_as_text(state):
     page = state._repr_html_()
     assert f"{state.metrics['test']['macro_f1']:.4g}" in page and "simulated" in page
     assert "<script>" not in page and "image/png" in page and "thresholds" in repr(state)
+
+
+def test_an_earlier_versions_folder_opens_but_for_its_dataset(response, tmp_path):
+    copy = shutil.copytree(response.folder, tmp_path / "old")
+    shutil.rmtree(copy / "predictions")
+    recipe = read_json(copy / "dataset" / "recipe.json")
+    recipe["preprocessing"]["delay"] = "0.0 s"
+    write_json(copy / "dataset" / "recipe.json", recipe)
+    old = shotflow.open(copy)
+    assert old.predictions(old.test_shots[0])["w_mhd"].max() > 0
+    with pytest.raises(ShotflowError, match="run the study again"):
+        old.windows()
 
 
 def test_open_names_the_cure(results, tmp_path):

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
-from pydantic import BeforeValidator, SerializeAsAny
+from pydantic import BeforeValidator, SerializeAsAny, ValidationError
 
 from shotflow.config.experiments import Fit
 from shotflow.config.study import Study
@@ -184,4 +184,9 @@ def read_card(path: str | PathLike[str]) -> Card:
 
 def open_dataset(folder: str | PathLike[str]) -> Dataset:
     values = read_json(Path(folder, "recipe.json"))
-    return Dataset(Path(folder), find_task(values["task"]).recipe_type.model_validate(values))
+    try:
+        recipe = find_task(values["task"]).recipe_type.model_validate(values)
+    except ValidationError as error:
+        cure = "run the study again"
+        raise ShotflowError(f"{folder} was built by another version of shotflow: {cure}") from error
+    return Dataset(Path(folder), recipe)

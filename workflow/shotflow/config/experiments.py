@@ -52,7 +52,7 @@ class Comparison(Experiment):
 
 
 class Experiments(Frozen):
-    """A task's subclass has an optional field for each of its experiments."""
+    """The experiments to run. Each task has its own, and a key for each of them."""
 
     EXHIBITS: ClassVar[dict[str, tuple[str, ...]]] = {}
     """The exhibits of each experiment that has several. Any other has one, of its own name."""

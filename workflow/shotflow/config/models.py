@@ -33,7 +33,7 @@ class Training(Frozen):
     checkpoint_every: Duration = "30 s"  # type: ignore[assignment]
     """The most training that a kill can lose."""
     threads: PositiveInt = 1
-    """Threads of one job. ReportData depend on this, and not on `--cores`."""
+    """Threads of one job. Results depend on this, and not on `--cores`."""
 
 
 class Range(Frozen):

@@ -1,4 +1,4 @@
-"""A study's results, as exhibits read them."""
+"""A study's results, as the report's figures read them."""
 
 from functools import cached_property
 from pathlib import Path
