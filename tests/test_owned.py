@@ -86,7 +86,7 @@ def test_predict_keeps_the_result_for_another_file_and_its_own_inputs(model, tmp
 
 
 def test_replay_does_not_draw_over_a_users_picture(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("shotflow.load", lambda *_, **__: model)
+    monkeypatch.setattr(use, "load", lambda *_, **__: model)
     raw, picture = raw_file(tmp_path / "7.csv"), tmp_path / "latency.png"
     use.replay(tmp_path, raw, picture)
     assert picture.read_bytes().startswith(b"\x89PNG")

@@ -41,7 +41,7 @@ def search(model, dataset, out, count):
 
 def test_no_test_shot_reaches_the_scaler_the_search_or_training(small, tmp_path):
     def wreck_test_shots(shot, signal):
-        return 9 * signal[::-1] if shot > 8 else signal
+        return 3 * signal[::-1] if shot > 8 else signal
 
     other = dataset_of(write_shots(tmp_path / "raw", change=wreck_test_shots), tmp_path)[1]
     assert (other / "test" / "inputs").read_bytes() != (small[1] / "test" / "inputs").read_bytes()

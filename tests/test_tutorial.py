@@ -8,7 +8,7 @@ from making import REPO
 
 def test_the_tutorial_runs_and_shows_progress_and_results(tmp_path):
     notebook = nbformat.read(REPO / "docs" / "tutorial.ipynb", 4)
-    check = "assert table['test_set'].nunique() == 1 and (table['score'] > 0.4).all()"
+    check = "assert table['test_set'].nunique() == 1 and table['score']['first'] > 0.6"
     notebook.cells.append(nbformat.v4.new_code_cell(check))
     client = NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}})
     client.execute()
