@@ -20,6 +20,13 @@ from shotflow.shots.text.table import MISSING, NUMERIC, Row, number, open_table
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
 
 
+def _owned_by_arrow(text: bytes) -> pa.BufferReader:
+    """A copy. An Arrow thread that frees Python's own bytes as Python exits aborts the process."""
+    copy = pa.allocate_buffer(len(text))
+    memoryview(copy).cast("B")[:] = text
+    return pa.BufferReader(copy)
+
+
 class CsvReader(ColumnReader):
     """Regular files are parsed at once. Others go row by row, which can say what is wrong."""
 
@@ -56,7 +63,7 @@ class CsvReader(ColumnReader):
         types = {str(at): pa.string() if faults[at] else pa.float64() for at in positions}
         names = [str(at) for at in range(len(self.table.names))]
         parsed = csv.read_csv(
-            pa.BufferReader(pa.py_buffer(self.table.text)),
+            _owned_by_arrow(self.table.text),
             csv.ReadOptions(skip_rows=self.table.skip, column_names=names),
             csv.ParseOptions(delimiter=self.table.delimiter),
             csv.ConvertOptions(
