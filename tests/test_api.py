@@ -17,6 +17,7 @@ import shotflow
 from making import CLASSES, study_of
 from shotflow import ShotflowError
 from shotflow.files import read_json, write_json
+from shotflow.pipeline.config import resolve
 from shotflow.pipeline.one_study import config_of_one_study
 
 
@@ -165,6 +166,17 @@ def test_an_earlier_versions_folder_opens_but_for_its_dataset(response, tmp_path
         old.windows()
 
 
+def test_a_later_runs_files_do_not_pass_for_an_earlier_ones(state, tmp_path):
+    shutil.copytree(state.folder / "model", tmp_path / "model")
+    write_json(tmp_path / "metrics.json", state.metrics)
+    earlier = shotflow.open(tmp_path)
+    write_json(tmp_path / "metrics.json", state.metrics | {"validation_losses": {}})
+    with pytest.raises(ShotflowError, match="has been run again"):
+        earlier.model  # noqa: B018
+    assert shotflow.compare(earlier)["score"].item() == state.metrics["test"]["macro_f1"]
+    assert shotflow.open(tmp_path).model.outputs == CLASSES
+
+
 def test_open_names_the_cure(results, tmp_path):
     with pytest.raises(ShotflowError, match="holds the studies state, west-torax: give one"):
         shotflow.open(results)
@@ -186,6 +198,12 @@ def test_open_names_the_cure(results, tmp_path):
 def test_run_takes_a_preset_a_config_or_a_studys_own_keys(config, preset, study, name):
     values, _ = config_of_one_study(config, preset, study)
     assert list(values["studies"]) == [name] and values.get("seed") == (config or {}).get("seed")
+
+
+def test_a_study_in_a_file_of_its_own_is_named_after_it(tmp_path):
+    (file := tmp_path / "my machine.yaml").write_text(yaml.safe_dump(study_of("raw")))
+    values, _ = config_of_one_study(file, None, None)
+    assert list(resolve(values).studies) == ["my_machine"]
 
 
 def test_a_files_paths_are_its_own_and_several_studies_need_a_choice(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import json
 from collections.abc import Sequence
 from functools import cached_property
 from html import escape
@@ -63,13 +64,24 @@ class Results:
 
     def __init__(self, folder: Path, own_families: Sequence[str] = ()) -> None:
         (self.folder,) = studies_in(folder.absolute())
-        self._paths = StudyFolder(self.folder)
         self._own_families = own_families
-        self.metrics: dict[str, Any] = read_json(self._paths.metrics)
+        self._opened = StudyFolder(self.folder).metrics.read_bytes()
+        self.metrics: dict[str, Any] = json.loads(self._opened)
         self.name: str = self.metrics["study"]
         self.report = self._paths.report
         self.task = find_task(self.metrics["task"])
         self.held_out = held_out_key(self.metrics)
+
+    @property
+    def _paths(self) -> StudyFolder:
+        """Files are read on request, and those of a later run must not pass for this one's."""
+        paths = StudyFolder(self.folder)
+        if not paths.metrics.is_file() or paths.metrics.read_bytes() != self._opened:
+            raise ShotflowError(
+                f"{self.folder} has been run again since it was opened: open it again, and give "
+                "each run that you want to keep its own `study` name or `out`"
+            )
+        return paths
 
     @cached_property
     def model(self) -> Model:
@@ -105,7 +117,7 @@ class Results:
         Args:
             shot: The shot's name or number.
         """
-        stores = map(Store, sorted(self.folder.glob("stores/[!.]*.zarr")))
+        stores = map(Store, sorted(self._paths.root.glob("stores/[!.]*.zarr")))
         names = []
         for store in stores:
             names += [record["shot"] for record in store.shots]

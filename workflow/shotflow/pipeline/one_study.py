@@ -9,12 +9,13 @@ from shotflow.config.base import require_known
 from shotflow.config.load import anchor, preset_names, read_yaml
 from shotflow.errors import ShotflowError
 from shotflow.pipeline.config import Config
+from shotflow.shots.names import safe_name
 
 
 def _name_of_bare_study(values: Mapping[str, Any], file: Path | None) -> str:
     if isinstance(preset := values.get("preset"), str):
         return preset
-    return file.stem if file else "study"
+    return safe_name(file.stem) if file else "study"
 
 
 def config_of_one_study(
