@@ -1,9 +1,12 @@
 """Delimited text or a worksheet, a column a signal."""
 
+import mmap
+import os
 import re
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +19,15 @@ from shotflow.shots.reader import Raw
 from shotflow.shots.reading.arrays import from_arrow
 from shotflow.shots.reading.column_reader import ColumnReader
 from shotflow.shots.text.table import MISSING, NUMERIC, Row, number, open_table
+from shotflow.shots.text.table_files import Text
 
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
 
 
-def _owned_by_arrow(text: bytes) -> pa.BufferReader:
-    """A copy. An Arrow thread that frees Python's own bytes as Python exits aborts the process."""
+def _owned_by_arrow(text: Text, path: Path) -> pa.NativeFile:
+    """An Arrow thread that frees Python's own memory as Python exits aborts the process."""
+    if isinstance(text, mmap.mmap):  # it is the file as it stands
+        return pa.memory_map(os.fsencode(path))
     copy = pa.allocate_buffer(len(text))
     memoryview(copy).cast("B")[:] = text
     return pa.BufferReader(copy)
@@ -63,7 +69,7 @@ class CsvReader(ColumnReader):
         types = {str(at): pa.string() if faults[at] else pa.float64() for at in positions}
         names = [str(at) for at in range(len(self.table.names))]
         parsed = csv.read_csv(
-            _owned_by_arrow(self.table.text),
+            _owned_by_arrow(self.table.text, self.path),
             csv.ReadOptions(skip_rows=self.table.skip, column_names=names),
             csv.ParseOptions(delimiter=self.table.delimiter),
             csv.ConvertOptions(
